@@ -1,0 +1,1 @@
+"""Adaptive regression by mixing, and additive interactive series models."""

@@ -1,0 +1,23 @@
+"""Array types, and cutting rows into pieces."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from armfast.support.interruption import checkpoint
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def chunks(count: int, size: int) -> Iterator[slice]:
+    """Cut `count` items into slices of `size`, which bounds memory and lets Ctrl-C in between compiled calls."""
+    size = max(size, 1)
+    for start in range(0, count, size):
+        checkpoint()
+        yield slice(start, min(start + size, count))

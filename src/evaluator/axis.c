@@ -1,0 +1,164 @@
+/* ---- Axes: the functions 1, 2, ... of one column, from which a series builds its terms. ---- */
+
+#define MAX_AXIS_FUNCTIONS 256 /* of a number; a category has one for each level */
+#define MAX_TILE 64            /* points tabulated together, so that the recurrences run across vector lanes */
+
+static const double PI = 3.14159265358979323846, ROOT_2 = 1.41421356237309504880, ROOT_3 = 1.73205080756887729353;
+/* The periodic bases use 80% of their period, so that the ends of the column stay apart. */
+static const double HALF_ARC = 0.8 * 3.14159265358979323846;
+
+enum { UNBOUNDED_POLYNOMIAL, POLYNOMIAL, TRIGONOMETRIC, FOURIER, COSINE, CATEGORY, AXIS_KINDS };
+
+typedef struct {
+    int64_t kind, column;
+    double centre, half_range; /* s = (x - centre) / half_range is in [-1, 1] within the bounds */
+    curve warp;                /* cosine: maps s to [0, 1] */
+    int64_t levels;            /* category */
+    const double *shares;      /* category: of the training rows */
+    int64_t used;              /* how many functions the series needs */
+} axis;
+
+static void read_axis(reader *from, axis *out) {
+    out->kind = read_below(from, AXIS_KINDS);
+    out->column = read_below(from, from->columns);
+    if (out->kind == CATEGORY) {
+        out->levels = read_count(from);
+        out->shares = read_reals(from, out->levels);
+        return;
+    }
+    out->centre = read_real(from);
+    out->half_range = read_real(from);
+    require(from, out->half_range > 0);
+    if (out->kind == COSINE) read_curve(from, &out->warp);
+}
+
+/* Each `tabulate` function writes its kth function at the ith of `count` points to table[k * count + i]. */
+
+/* Legendre polynomials from degree 1, scaled to unit variance on [-1, 1]. */
+static inline void tabulate_legendre(const double *s, int count, int64_t functions, double *table) {
+    double last_gain = ROOT_3;
+    for (int i = 0; i < count; i++) table[i] = ROOT_3 * s[i];
+    for (int64_t k = 1; k < functions; k++) {
+        double degree = (double)(k + 1), gain = sqrt(4 - 1 / (degree * degree)), decay = gain / last_gain;
+        double *row = table + k * count;
+        if (k == 1) for (int i = 0; i < count; i++) row[i] = gain * s[i] * row[i - count] - decay;
+        else for (int i = 0; i < count; i++) row[i] = gain * s[i] * row[i - count] - decay * row[i - 2 * count];
+        last_gain = gain;
+    }
+}
+
+/* sqrt(2) times sin(a), cos(a), sin(2a), cos(2a), ... where a = HALF_ARC * s. */
+static inline void tabulate_waves(const double *s, int count, int64_t functions, double *table) {
+    double sine[MAX_TILE], cosine[MAX_TILE];
+    if (functions < 1) return;
+    for (int i = 0; i < count; i++) sine[i] = sin(HALF_ARC * s[i]), cosine[i] = cos(HALF_ARC * s[i]);
+    for (int64_t k = 0; k < functions; k++) {
+        double *row = table + k * count;
+        if (k < 2) for (int i = 0; i < count; i++) row[i] = ROOT_2 * (k ? cosine[i] : sine[i]);
+        else if (k < 4) for (int i = 0; i < count; i++) row[i] = 2 * cosine[i] * row[i - 2 * count] - (k == 3) * ROOT_2;
+        else for (int i = 0; i < count; i++) row[i] = 2 * cosine[i] * row[i - 2 * count] - row[i - 4 * count];
+    }
+}
+
+/* cos(pi u) for u in [0, 1], as a sine series about 1/2: unlike libm's cos, it runs across vector lanes. */
+static inline double cos_pi(double u) {
+    double a = PI * (0.5 - u), square = a * a, series = 1 / 51090942171709440000.0;
+    static const double inverse_factorials[] = {
+        1 / 121645100408832000.0, 1 / 355687428096000.0, 1 / 1307674368000.0, 1 / 6227020800.0, 1 / 39916800.0,
+        1 / 362880.0,             1 / 5040.0,            1 / 120.0,           1 / 6.0,          1.0};
+    for (int k = 0; k < 10; k++) series = inverse_factorials[k] - square * series;
+    return a * series;
+}
+
+/* sqrt(2) cos(pi j u) for j = 1, 2, ... where u is the warp of s. */
+static inline void tabulate_cosines(const curve *warp, const double *s, int count, int64_t functions, double *table) {
+    double cosine[MAX_TILE];
+    if (functions < 1) return;
+    for (int i = 0; i < count; i++) cosine[i] = curve_value(warp, s[i]);
+    for (int i = 0; i < count; i++) cosine[i] = cos_pi(cosine[i]), table[i] = ROOT_2 * cosine[i];
+    for (int64_t k = 1; k < functions; k++) {
+        double *row = table + k * count;
+        if (k == 1) for (int i = 0; i < count; i++) row[i] = 2 * cosine[i] * row[i - count] - ROOT_2;
+        else for (int i = 0; i < count; i++) row[i] = 2 * cosine[i] * row[i - count] - row[i - 2 * count];
+    }
+}
+
+/* Returns the level that x codes, or -1 if there is none or the training rows lacked it. */
+static inline int64_t known_level(const axis *a, double x) {
+    return x >= 0 && x < (double)a->levels && x == floor(x) && a->shares[(int64_t)x] > 0 ? (int64_t)x : -1;
+}
+
+/* Indicators of the levels 1, 2, ... and last of level 0. An unknown level gets their means. */
+static inline void tabulate_levels(const axis *a, const double *x, size_t stride, int count, double *table) {
+    memset(table, 0, (size_t)(a->used * count) * sizeof *table);
+    for (int i = 0; i < count; i++) {
+        int64_t level = known_level(a, x[i * stride]), function = (level ? level : a->levels) - 1;
+        if (level < 0) for (int64_t k = 0; k < a->used; k++) table[k * count + i] = a->shares[(k + 1) % a->levels];
+        else if (function < a->used) table[function * count + i] = 1;
+    }
+}
+
+static inline double clamp_to_bounds(const axis *a, double s) {
+    if (a->kind == UNBOUNDED_POLYNOMIAL || a->kind == COSINE) return s;
+    return s < -1 ? -1 : s > 1 ? 1 : s;
+}
+
+/* How many functions are polynomials. Waves or cosines follow them. */
+static inline int64_t polynomial_count(const axis *a) {
+    int64_t most = a->kind == TRIGONOMETRIC ? 0 : a->kind == COSINE ? 1 : a->kind == FOURIER ? 2 : a->used;
+    return a->used < most ? a->used : most;
+}
+
+/* Writes the derivative in s of each function of a number. Outside the bounds it is that at the bound. */
+static void axis_slopes(const axis *a, double s, double *slopes) {
+    int64_t polynomials = polynomial_count(a), others = a->used - polynomials;
+    double values[MAX_AXIS_FUNCTIONS], sums[2] = {0, 1};
+    s = clamp_to_bounds(a, s);
+    if (polynomials) tabulate_legendre(&s, 1, polynomials, values);
+    for (int64_t degree = 1; degree <= polynomials; degree++) {
+        /* P'(n + 1) = P'(n - 1) + (2n + 1) P(n), so odd and even degrees each keep a running sum. */
+        double norm = sqrt(2.0 * (double)degree + 1);
+        slopes[degree - 1] = norm * sums[degree % 2];
+        sums[(degree + 1) % 2] += norm * values[degree - 1];
+    }
+    slopes += polynomials;
+    if (others && a->kind == COSINE) {
+        double angle = PI * curve_value(&a->warp, s), rate = -ROOT_2 * PI * curve_slope(&a->warp, s);
+        double twice_cosine = 2 * cos(angle), sine = sin(angle), last_sine = 0;
+        for (int64_t k = 0; k < others; k++) {
+            double next_sine = twice_cosine * sine - last_sine;
+            slopes[k] = rate * (double)(k + 1) * sine;
+            last_sine = sine, sine = next_sine;
+        }
+    } else if (others) {
+        tabulate_waves(&s, 1, others + others % 2, values);
+        for (int64_t k = 0; k < others; k++)
+            slopes[k] = HALF_ARC * (double)(k / 2 + 1) * (k % 2 ? -values[k - 1] : values[k + 1]);
+    }
+}
+
+static inline double standardise(const axis *a, const double *x) { return (x[a->column] - a->centre) / a->half_range; }
+
+static void continue_linearly(const axis *a, double s, int count, double *column) {
+    double slopes[MAX_AXIS_FUNCTIONS], beyond = s - clamp_to_bounds(a, s);
+    axis_slopes(a, s, slopes);
+    for (int64_t k = 0; k < a->used; k++) column[k * count] += beyond * slopes[k];
+}
+
+/* Tabulates the used functions at `count` points, at most MAX_TILE, that lie `stride` apart. */
+static inline void tabulate_axis(const axis *a, const double *x, size_t stride, int count, double *table) {
+    double s[MAX_TILE], inside[MAX_TILE];
+    int64_t polynomials = polynomial_count(a), others = a->used - polynomials;
+    int any_outside = 0;
+    if (a->kind == CATEGORY) {
+        tabulate_levels(a, x + a->column, stride, count, table);
+        return;
+    }
+    for (int i = 0; i < count; i++) s[i] = standardise(a, x + i * stride);
+    for (int i = 0; i < count; i++) inside[i] = clamp_to_bounds(a, s[i]), any_outside |= inside[i] != s[i];
+    if (polynomials) tabulate_legendre(inside, count, polynomials, table);
+    if (a->kind == COSINE) tabulate_cosines(&a->warp, inside, count, others, table + polynomials * count);
+    else tabulate_waves(inside, count, others, table + polynomials * count);
+    for (int i = 0; any_outside && i < count; i++)
+        if (inside[i] != s[i]) continue_linearly(a, s[i], count, table + i);
+}
