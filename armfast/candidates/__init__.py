@@ -1,0 +1,1 @@
+"""The built-in estimators. Each works alone, or as a candidate through `armfast.model.learner`."""

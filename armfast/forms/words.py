@@ -1,0 +1,35 @@
+"""Writes the 8-byte little-endian words that `src/evaluator/reader.c` reads."""
+
+import struct
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Words:
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self._parts)
+
+    def integer(self, *values: int) -> None:
+        self._parts.append(struct.pack(f"<{len(values)}q", *values))
+
+    def real(self, *values: float) -> None:
+        self._parts.append(struct.pack(f"<{len(values)}d", *values))
+
+    def integers(self, values: ArrayLike) -> None:
+        self._array(np.asarray(values, dtype="<i8"))
+
+    def reals(self, values: ArrayLike) -> None:
+        self._array(np.asarray(values, dtype="<f8"))
+
+    def text(self, value: str) -> None:
+        encoded = value.encode(errors="replace")
+        self.integer(len(encoded))
+        self._parts.append(encoded + bytes(-len(encoded) % 8))
+
+    def _array(self, values: np.ndarray) -> None:
+        self.integer(values.size)
+        self._parts.append(values.tobytes())

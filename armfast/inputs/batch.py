@@ -1,0 +1,45 @@
+"""Several splits of the rows, in the shape that shared computations want."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from armfast.inputs.data import Data
+from armfast.support.arrays import Bytes, Indices, Mask
+
+# A row's role in a split. In three-stage ARM some test rows calibrate the scale; otherwise all are scored.
+TRAIN, CALIBRATE, SCORE = 1, 2, 4
+TEST = CALIBRATE | SCORE
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows go to training in whole *units*: groups, random blocks on large inputs, or else single rows."""
+
+    first: int  # the number of this batch's first split
+    units: Indices | None  # each row's unit, or None if it is its own; the same in every batch of a fit
+    unit_roles: Bytes  # units × splits: TRAIN, SCORE, or 0 if a user's split leaves the unit out
+    seeds: Indices  # one for each split
+    calibrating: Mask | None = None  # rows × splits, in three-stage ARM
+    needs_own_residuals: bool = True  # if not, no one reads the residuals at training rows
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    @cached_property
+    def roles(self) -> Bytes:
+        """rows × splits"""
+        roles = self.unit_roles if self.units is None else self.unit_roles.take(self.units, axis=0)
+        return roles if self.calibrating is None else np.where(self.calibrating, np.uint8(CALIBRATE), roles)
+
+    @cached_property
+    def is_training(self) -> Mask:
+        """rows × splits"""
+        return self.roles == TRAIN
+
+    def rows_in(self, split: int, role: int) -> Indices:
+        return np.flatnonzero(self.roles[:, split] & role)
+
+    def training_data(self, data: Data, split: int) -> Data:
+        return data.take(self.rows_in(split, TRAIN), int(self.seeds[split]))

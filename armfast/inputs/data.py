@@ -1,0 +1,68 @@
+"""Training rows, once they are checked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from armfast.inputs.schema import Schema
+from armfast.support.arrays import EPSILON, Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """All that a candidate may see of the rows that it will be tested on. It has no y, so nothing can leak."""
+
+    x: Floats
+    schema: Schema
+    source: Any  # X as the user gave it, before rows of zero weight were dropped
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Rows to fit on. The arrays are private, C-ordered and finite, and no one may write to them."""
+
+    x: Floats  # every column given to `fit`: levels as codes, dates as Unix seconds, 0 where unused
+    y: Floats
+    weight: Floats | None  # positive, with mean 1 over all rows given to `fit`; None if all are equal
+    groups: Indices | None  # codes from 0; some may be absent from a split's rows
+    rows: Indices  # the place of each row in the user's X
+    seed: int = 0  # differs between splits, for foreign candidates
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Indices | slice, seed: int = 0) -> "Data":
+        weight = None if self.weight is None else self.weight[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        x = self.x[rows] if isinstance(rows, slice) else self.x.take(rows, axis=0)
+        return Data(x, self.y[rows], weight, groups, self.rows[rows], seed)
+
+    @cached_property
+    def weight_or_ones(self) -> Floats:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    @cached_property
+    def root_weight(self) -> Floats:
+        return self.weight_or_ones if self.weight is None else np.sqrt(self.weight)
+
+    @cached_property
+    def y_mean(self) -> float:
+        """Exact for a constant y. Subtract it before summing squares, as y may have a large offset."""
+        return float(self.y[0] + np.average(self.y - self.y[0], weights=self.weight))
+
+    @cached_property
+    def y_spread(self) -> float:
+        """The weighted standard deviation."""
+        return float(np.sqrt(np.average((self.y - self.y_mean) ** 2, weights=self.weight)))
+
+    @cached_property
+    def smallest_scale(self) -> float:
+        """Residuals below this are rounding error, so all fits that reach it count as equally exact."""
+        return max(1e-9 * self.y_spread, 16 * EPSILON * float(np.abs(self.y).max())) or 1.0
+
+    def level_shares(self, column: int, levels: int) -> Floats:
+        """Return each level's share of the weight."""
+        totals = np.bincount(self.x[:, column].astype(np.int64), self.weight, minlength=levels)
+        return totals / totals.sum()

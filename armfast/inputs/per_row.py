@@ -1,0 +1,81 @@
+"""The arguments that hold one value for each row: y, weights and groups."""
+
+from typing import Any
+
+import numpy as np
+
+from armfast.inputs.vectors import CATEGORY, NUMBER, Vector, check_finite, read_vector
+from armfast.support.arrays import Floats, Indices
+from armfast.support.errors import DataConversionWarning, as_in_sklearn, warn
+
+
+def read_target(y: Any, rows: int, kept: Indices | None = None) -> Floats:
+    """Return a copy of y, at the rows `kept` if given."""
+    if y is None:
+        raise ValueError("A regressor requires y to be passed, but the target y is None.")
+    vector = read_vector(y, "y")
+    shape = vector.values.shape
+    if len(shape) == 2 and shape[1] > 1:
+        raise ValueError(
+            f"y has {shape[1]} columns, but a model predicts one. Fit one model for each, as scikit-learn's "
+            "MultiOutputRegressor does."
+        )
+    if len(shape) == 2 and shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected. It was flattened."
+        warn(message, as_in_sklearn(DataConversionWarning))
+        vector.values = vector.values[:, 0]
+    return _as_numbers(vector, "y", rows, kept)
+
+
+def read_numbers(source: Any, argument: str, rows: int, kept: Indices | None = None) -> Floats:
+    """Return one finite number for each row, from as many or from a single one."""
+    vector = read_vector(np.full(rows, source) if np.isscalar(source) else source, argument)
+    return _as_numbers(vector, argument, rows, kept)
+
+
+def read_weights(sample_weight: Any, rows: int) -> Floats:
+    weight = read_numbers(sample_weight, "sample_weight", rows)
+    if weight.min() < 0:
+        raise ValueError(f"sample_weight has a negative value, first in row {np.argmax(weight < 0)}.")
+    if not weight.any():
+        raise ValueError("sample_weight is zero in every row, so no rows are left.")
+    return weight
+
+
+def read_groups(groups: Any, rows: int, kept: Indices | None) -> Indices:
+    """Return codes in order of first appearance, so that renaming the groups changes nothing."""
+    # Identifiers may be integers too large for a float.
+    is_integer = getattr(np.asarray(groups).dtype, "kind", "") in "iu"
+    vector = Vector(CATEGORY, np.asarray(groups)) if is_integer else read_vector(groups, "groups")
+    labels = _one_per_row(vector.values, "groups", rows, kept)
+    if vector.kind != CATEGORY:
+        check_finite(labels, "groups", kept)
+    if labels.dtype == object:
+        code_of: dict[Any, int] = {}
+        codes = np.array([code_of.setdefault(label, len(code_of)) for label in labels.tolist()])
+        if None in code_of:
+            first = np.argmax(codes == code_of[None])
+            raise ValueError(f"groups has a missing value, first in row {first if kept is None else kept[first]}.")
+    else:
+        _, first_rows, inverse = np.unique(labels, return_index=True, return_inverse=True)
+        codes = np.argsort(np.argsort(first_rows))[inverse]
+    if not codes.any():
+        raise ValueError("groups has one group only, so none can be left out.")
+    return codes
+
+
+def _as_numbers(vector: Vector, argument: str, rows: int, kept: Indices | None) -> Floats:
+    if vector.kind != NUMBER:
+        held = "text or levels" if vector.kind == CATEGORY else vector.kind
+        raise ValueError(f"{argument} must hold numbers, but holds {held}. Convert it.")
+    values = np.array(_one_per_row(vector.values, argument, rows, kept))
+    check_finite(values, argument, kept)
+    return values
+
+
+def _one_per_row(values: np.ndarray, argument: str, rows: int, kept: Indices | None) -> np.ndarray:
+    if values.ndim != 1:
+        raise ValueError(f"{argument} should be a 1d array with one value for each row, but has shape {values.shape}.")
+    if len(values) != rows:
+        raise ValueError(f"Found inconsistent numbers of samples: X has {rows} rows, but {argument} has {len(values)}.")
+    return values if kept is None else values[kept]

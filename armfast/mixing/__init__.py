@@ -1,0 +1,1 @@
+"""The mixers, which know candidates only through `armfast.model.learner`."""
