@@ -1,0 +1,68 @@
+"""Each column's axis, worked out from the x of all rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from armfast._native import evaluator
+from armfast.candidates.additive.warp import DECILES, warp_through
+from armfast.forms.axis import COSINE, FOURIER, POLYNOMIAL, TRIGONOMETRIC, Axis
+from armfast.inputs.data import Predictors
+from armfast.inputs.schema import Schema
+from armfast.inputs.vectors import CATEGORY, read_vector
+from armfast.support import limits
+from armfast.support.arrays import Floats, Indices
+
+BASES = {"cosine": COSINE, "polynomial": POLYNOMIAL, "trigonometric": TRIGONOMETRIC, "fourier": FOURIER}
+
+
+def build_axis(predictors: Predictors, column: int, kind: int, low: float, high: float) -> tuple[Axis, int]:
+    """Return a column's axis, and how many of its functions the rows can tell apart from each other and from 1."""
+    if predictors.schema.kinds[column] == CATEGORY:
+        counts = np.bincount(predictors.x[:, column].astype(np.int64), minlength=len(predictors.schema.levels[column]))
+        return Axis.of_levels(column, counts / len(predictors.x)), len(counts) - 1
+    ordered = np.sort(predictors.x[:, column])
+    axis = Axis.spanning(kind, column, low, high)
+    if kind == COSINE:
+        axis = replace(axis, warp=warp_through((_inner_deciles(ordered) - axis.centre) / axis.half_range))
+    return axis, min(int(np.count_nonzero(ordered[1:] != ordered[:-1])), evaluator.AXIS_FUNCTION_LIMIT)
+
+
+def _inner_deciles(ordered: Floats) -> Floats:
+    places = DECILES[1:-1] * (len(ordered) - 1)
+    below = places.astype(np.int64)
+    lower = ordered[below]
+    return lower + (places - below) * (ordered.take(below + 1, mode="clip") - lower)
+
+
+def read_bounds(bounds: Any, schema: Schema, columns: Indices) -> Floats:
+    """Return (low, high) for every column given to `fit`: the user's pair, or else the range of the data."""
+    table = np.column_stack([schema.low, schema.high])
+    if bounds is None:
+        return table
+    used = set(columns.tolist())
+    for column, pair in _pairs_by_column(bounds, schema, columns):
+        if pair is not None and column in used and schema.kinds[column] != CATEGORY:
+            table[column] = _read_pair(pair, schema.name(column))
+    return table
+
+
+def _pairs_by_column(bounds: Any, schema: Schema, columns: Indices) -> list[tuple[int, Any]]:
+    if isinstance(bounds, Mapping):
+        return list(zip(schema.find(list(bounds), "bounds").tolist(), bounds.values(), strict=True))
+    is_sequence = isinstance(bounds, Sequence) or np.ndim(bounds) > 0
+    if is_sequence and len(bounds) in (schema.width, len(columns)):
+        return list(zip(range(schema.width) if len(bounds) == schema.width else columns.tolist(), bounds, strict=True))
+    raise ValueError(f"bounds must hold a (low, high) pair for each of the {schema.width} columns, not {bounds!r}.")
+
+
+def _read_pair(pair: Any, name: str) -> Floats:
+    if np.shape(pair) == (2,):
+        vector = read_vector(pair, "bounds")
+        if vector.kind != CATEGORY:
+            low, high = vector.values
+            if low >= -limits.LARGEST_VALUE and high <= limits.LARGEST_VALUE and high - low >= limits.SMALLEST_SPREAD:
+                return vector.values
+    raise ValueError(f"bounds must hold a finite (low, high) pair with low < high for {name!r}, not {pair!r}.")

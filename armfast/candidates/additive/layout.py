@@ -1,0 +1,103 @@
+"""Which components an additive model has, and the terms of each."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+
+from armfast._native import evaluator
+from armfast.candidates.additive.axes import BASES, build_axis, read_bounds
+from armfast.candidates.additive.tensor import tensor_order
+from armfast.forms.axis import Axis
+from armfast.forms.series import Term
+from armfast.inputs.arguments import one_of, whole_number
+from armfast.inputs.data import Predictors
+from armfast.inputs.schema import Schema
+from armfast.support import limits
+from armfast.support.arrays import Floats, Indices
+
+COMPONENT_LIMIT = 50_000
+
+Component = tuple[int, ...]  # places in `Layout.axes`
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    axes: tuple[Axis, ...]  # one for each chosen column
+    sizes: tuple[int, ...]  # how many functions of each axis the rows can tell apart; 0 for a constant column
+    components: tuple[Component, ...]
+    bounds: Floats  # (low, high) for every column given to `fit`
+
+    @staticmethod
+    def read(
+        predictors: Predictors, columns: Any, order: Any, components: Any, basis: Any = "cosine", bounds: Any = None
+    ) -> "Layout":
+        """Check the user's settings of these names, and build the axes."""
+        schema = predictors.schema
+        chosen = schema.find(columns)
+        kind = BASES[one_of(basis, "basis", BASES)]
+        order = whole_number(order, "order", 1)
+        listed = _up_to_order(len(chosen), order) if components is None else _read_list(components, schema, chosen)
+        limits.refuse_above(max(map(len, listed), default=0), evaluator.FACTOR_LIMIT, "columns in a component", "")
+        table = read_bounds(bounds, schema, chosen)
+        built = [build_axis(predictors, column, kind, *table[column].tolist()) for column in chosen.tolist()]
+        return Layout(tuple(axis for axis, _ in built), tuple(size for _, size in built), listed, table)
+
+    def columns_of(self, component: Component) -> tuple[int, ...]:
+        return tuple(self.axes[axis].column for axis in component)
+
+    def step_sizes(self, component: Component) -> tuple[int, ...]:
+        """Return each factor's number of choices. A category has one, as its contrasts enter together."""
+        return tuple(self.sizes[a] if self.axes[a].shares is None else min(self.sizes[a], 1) for a in component)
+
+    def step_width(self, component: Component) -> int:
+        """Return how many terms each step of the component adds."""
+        return math.prod(self.sizes[axis] for axis in component if self.axes[axis].shares is not None)
+
+    def steps(self, component: Component, count: int, *, every_level: bool = False) -> list[list[Term]]:
+        """Return the terms of the first `count` steps, simplest first. A category's first level is the baseline.
+
+        With `every_level` it has a term too, as a penalty that treats all levels alike needs.
+        """
+        steps = []
+        for picks in tensor_order(self.step_sizes(component), count):
+            factors = [
+                [(axis, pick)]
+                if self.axes[axis].shares is None
+                else [(axis, level) for level in range(1, self.sizes[axis] + 1 + every_level)]
+                for axis, pick in zip(component, picks, strict=True)
+            ]
+            steps.append(list(product(*factors)))
+        return steps
+
+
+def read_component(component: Any, schema: Schema, columns: Indices, argument: str) -> Component:
+    """Return the places among `columns` of one column, or of a tuple of them, as the user names them."""
+    found = [] if component is None else schema.find(component, argument).tolist()
+    if not found:
+        raise ValueError(f"{argument} has an empty component. Each needs at least one column.")
+    places = [np.flatnonzero(columns == column) for column in found]
+    if not all(map(len, places)):
+        raise ValueError(f"{argument} has {component!r}, which uses a column that columns leaves out.")
+    return tuple(int(place[0]) for place in places)
+
+
+def _up_to_order(width: int, order: int) -> tuple[Component, ...]:
+    orders = range(1, min(order, width) + 1)
+    count = sum(math.comb(width, size) for size in orders[: evaluator.FACTOR_LIMIT])
+    limits.refuse_above(count, COMPONENT_LIMIT, "components", "Lower order, pick columns, or list the components.")
+    return tuple(component for size in orders for component in combinations(range(width), size))
+
+
+def _read_list(components: Any, schema: Schema, columns: Indices) -> tuple[Component, ...]:
+    if isinstance(components, str) or not isinstance(components, Iterable):
+        raise ValueError(f"components must be a list of columns and tuples of columns, not {components!r}.")
+    given = list(components)
+    limits.refuse_above(len(given), COMPONENT_LIMIT, "components", "List fewer.")
+    listed = tuple(read_component(component, schema, columns, "components") for component in given)
+    if not listed or len(set(map(frozenset, listed))) < len(listed):
+        raise ValueError(f"components must list one or more components, each once, not {components!r}.")
+    return listed
