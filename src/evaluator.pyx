@@ -38,11 +38,14 @@ cdef extern from "evaluator_source.h" nogil:
 
     armfast_model* armfast_open(const void*, size_t)
     void armfast_close(armfast_model*)
-    size_t armfast_column_count(const armfast_model*)
-    void armfast_eval_batch(const armfast_model*, const double*, size_t, double*)
     double armfast_callback(const double*, void*)
+    double armfast_integrand(int, double*, void*)
     void armfast_gradient(const armfast_model*, const double*, double*)
     int armfast_in_range(const armfast_model*, const double*)
+    size_t armfast_column_count(const armfast_model*)
+    const char* armfast_column_name(const armfast_model*, size_t)
+    size_t armfast_level_count(const armfast_model*, size_t)
+    const char* armfast_level_name(const armfast_model*, size_t, size_t)
 
 FORMAT_VERSION = ARMFAST_FORMAT_VERSION
 AXIS_FUNCTION_LIMIT = MAX_AXIS_FUNCTIONS
@@ -70,6 +73,11 @@ cdef class _Words:
         if self.source.failed or self.source.words_left:
             raise ValueError("The model holds a number that is not finite, or sizes that do not agree.")
 
+    cdef check_width(self, Py_ssize_t columns):
+        """The reader checked indices against a count of columns that may have come from a file."""
+        if columns < self.source.columns:
+            raise ValueError("The model reads more columns than the points have.")
+
 
 cdef class Sum(_Words):
     """A constant plus weighted forms, over points of `columns` values."""
@@ -81,11 +89,13 @@ cdef class Sum(_Words):
         self.finish_reading()
 
     def values(self, const double[:, ::1] x, double[::1] out):
+        self.check_width(x.shape[1])
         with nogil:
             sum_values(&self.parsed, &x[0, 0], x.shape[1], x.shape[0], &out[0])
 
     def gradients(self, const double[:, ::1] x, double[:, ::1] out):
         cdef Py_ssize_t row
+        self.check_width(x.shape[1])
         with nogil:
             for row in range(x.shape[0]):
                 sum_gradient(&self.parsed, &x[row, 0], x.shape[1], &out[row, 0])
@@ -149,8 +159,21 @@ cdef class Exported:
         armfast_close(self.model)
 
     @property
-    def columns(self):
-        return armfast_column_count(self.model)
+    def names(self):
+        cdef size_t columns = armfast_column_count(self.model)
+        return tuple([armfast_column_name(self.model, j).decode(errors="replace") for j in range(columns)])
+
+    @property
+    def levels(self):
+        return tuple([self.levels_of(j) for j in range(armfast_column_count(self.model))])
+
+    cdef tuple levels_of(self, size_t column):
+        cdef size_t count = armfast_level_count(self.model, column)
+        return tuple([armfast_level_name(self.model, column, code).decode(errors="replace") for code in range(count)])
+
+    @property
+    def integrand(self):
+        return <uintptr_t>&armfast_integrand
 
     @property
     def function(self):
@@ -162,10 +185,6 @@ cdef class Exported:
 
     def value(self, const double[::1] x):
         return armfast_callback(&x[0], self.model)
-
-    def values(self, const double[:, ::1] x, double[::1] out):
-        with nogil:
-            armfast_eval_batch(self.model, &x[0, 0], x.shape[0], &out[0])
 
     def gradient(self, const double[::1] x, double[::1] out):
         armfast_gradient(self.model, &x[0], &out[0])

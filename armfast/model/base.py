@@ -5,16 +5,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from armfast.forms.exported import Compiled, exported_bytes
 from armfast.forms.function import Function
 from armfast.inputs.arguments import require_rows
 from armfast.inputs.data import Predictors
 from armfast.inputs.per_row import read_numbers
 from armfast.inputs.schema import Schema
 from armfast.inputs.training import read_training
+from armfast.model import storage
 from armfast.model.learner import Fit, Learner
 from armfast.model.parameters import Parameters
+from armfast.model.routing import Routing
 from armfast.support.arrays import Floats
 from armfast.support.errors import NotFittedError, as_in_sklearn
+from armfast.support.files import PathLike, writing_atomically
 from armfast.support.records import record
 
 
@@ -28,7 +32,7 @@ class State:
 
 
 @dataclass(eq=False, repr=False)
-class Model(Parameters):
+class Model(Parameters, Routing):
     @property
     def _fitted(self) -> State:
         try:
@@ -75,6 +79,21 @@ class Model(Parameters):
         error = np.average((observed - predicted) ** 2, weights=weight)
         variance = np.average((observed - np.average(observed, weights=weight)) ** 2, weights=weight)
         return float(1 - error / variance) if variance else float(error == 0)
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole model to exactly this path, atomically, as an `.npz` with no pickle. `load` reads it."""
+        self._function("be saved")
+        storage.save(self, path)
+
+    def export(self, path: PathLike) -> None:
+        """Write what prediction needs, atomically, for the C evaluator in `get_include()`."""
+        buffer = exported_bytes(self._fitted.schema, self._function("be exported"))
+        with writing_atomically(path) as file:
+            file.write(buffer)
+
+    def compiled(self) -> Compiled:
+        """Return the fitted function for calls on one point, from Python or compiled code. A later `fit` leaves it."""
+        return Compiled(exported_bytes(self._fitted.schema, self._function("be compiled")))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in self.__dict__

@@ -1,9 +1,14 @@
 """scikit-learn's conventions for settings, without importing it."""
 
 import copy
+import inspect
 import reprlib
+from collections.abc import Iterator
 from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
 from typing import Any, Self, TypeVar, dataclass_transform
+
+from armfast.support.records import record
 
 T = TypeVar("T")
 
@@ -20,17 +25,31 @@ def settings(cls: type[T]) -> type[T]:
     return dataclass(eq=False, repr=False)(cls)
 
 
+@record
+class NotKept:
+    """Stands for a setting that a file cannot hold, such as a splitter. A new `fit` refuses it, and names it."""
+
+    description: str
+
+    @staticmethod
+    def of(value: Any) -> "NotKept":
+        return NotKept(type(value).__name__)
+
+    def __repr__(self) -> str:
+        return f"<a {self.description} that was not saved>"
+
+
 @dataclass(eq=False, repr=False)
 class Parameters:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        params = {each.name: getattr(self, each.name) for each in fields(self)}
+        params = {name: getattr(self, name) for name in _setting_names(type(self))}
         for name, value in list(params.items()) if deep else ():
             if hasattr(value, "get_params") and not isinstance(value, type):
                 params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
-        valid = [each.name for each in fields(self)]
+        valid = _setting_names(type(self))
         for key in params:
             if key.partition("__")[0] not in valid:
                 raise ValueError(f"Invalid parameter {key!r} for {type(self).__name__}. Valid parameters are: {valid}.")
@@ -52,13 +71,50 @@ class Parameters:
                 shown.append(f"{each.name}={_brief.repr(value)}")
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    def __sklearn_clone__(self) -> Self:
+        given = self.get_params(deep=False)
+        twin = type(self)(**{name: value if _is_shared(name, value) else clone(value) for name, value in given.items()})
+        if "_requests" in vars(self):
+            vars(twin)["_requests"] = vars(self)["_requests"]
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: NotKept.of(each) if isinstance(each, Iterator) else each for name, each in vars(self).items()}
+        return state | {"executor": None} if "executor" in state else state
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy({k: v for k, v in vars(self).items() if not _is_shared(k, v)}, memo))
+        return twin
+
+
+@cache
+def _setting_names(cls: type) -> list[str]:
+    """The constructor's arguments, so that a user's subclass may have its own."""
+    arguments = inspect.signature(cls).parameters.values()
+    if any(each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL) for each in arguments):
+        return [each.name for each in fields(cls)]
+    return [each.name for each in arguments]
+
+
+def _is_shared(name: str, value: Any) -> bool:
+    """An executor is no part of the model, and a generator cannot be copied."""
+    return name == "executor" or isinstance(value, Iterator)
+
 
 def clone(estimator: Any) -> Any:
     """Return an independent copy of any estimator, unfitted if it follows scikit-learn's conventions."""
+    if isinstance(estimator, type | str | int | float | range | None):
+        return estimator
     if hasattr(estimator, "__sklearn_clone__"):
         return estimator.__sklearn_clone__()
     if type(estimator) in (list, tuple):
         return type(estimator)(map(clone, estimator))
-    if hasattr(estimator, "get_params") and not isinstance(estimator, type):
+    if hasattr(estimator, "get_params"):
         return type(estimator)(**{name: clone(value) for name, value in estimator.get_params(deep=False).items()})
-    return estimator if isinstance(estimator, str | int | float | range | None) else copy.deepcopy(estimator)
+    return copy.deepcopy(estimator)

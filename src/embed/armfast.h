@@ -27,6 +27,8 @@ double armfast_eval(const armfast_model *model, const double *x);
 void armfast_eval_batch(const armfast_model *model, const double *x, size_t rows, double *out);
 /* `armfast_eval` in the shape that integrators and optimisers take. `model` is an armfast_model. */
 double armfast_callback(const double *x, void *model);
+/* The same in the shape that SciPy's `quad` takes. Returns NaN unless `count` is the number of columns. */
+double armfast_integrand(int count, double *x, void *model);
 /* `out` gets one derivative for each column: 0 for categories and unused columns. */
 void armfast_gradient(const armfast_model *model, const double *x, double *out);
 /* Returns 1 if every used column is within the training data's bounds, or is a known level, and else 0. */

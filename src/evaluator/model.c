@@ -154,6 +154,10 @@ double armfast_eval(const armfast_model *model, const double *x) {
 
 double armfast_callback(const double *x, void *model) { return armfast_eval(model, x); }
 
+double armfast_integrand(int count, double *x, void *model) {
+    return (size_t)count == armfast_column_count(model) ? armfast_eval(model, x) : NAN;
+}
+
 void armfast_gradient(const armfast_model *model, const double *x, double *out) {
     if (!has_nan(model, x)) sum_gradient(&model->sum, x, model->column_count, out);
     else for (size_t j = 0; j < model->column_count; j++) out[j] = NAN;
