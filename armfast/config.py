@@ -8,7 +8,10 @@ from armfast import _native
 
 def get_include() -> str:
     """Return the folder that holds `armfast.h`, `armfast.c`, `armfast.pxd` and `armfast.f90`."""
-    return str(Path(__file__).parent / "include")
+    from importlib.resources import files
+
+    # Found through a file, as an editable install keeps them in its build folder.
+    return str(Path(str(files("armfast") / "include" / "armfast.c")).parent)
 
 
 def show_config() -> None:
