@@ -37,16 +37,14 @@ def _inner_deciles(ordered: Floats) -> Floats:
     return lower + (places - below) * (ordered.take(below + 1, mode="clip") - lower)
 
 
-def read_bounds(bounds: Any, schema: Schema, columns: Indices) -> Floats:
-    """Return (low, high) for every column given to `fit`: the user's pair, or else the range of the data."""
-    table = np.column_stack([schema.low, schema.high])
-    if bounds is None:
-        return table
+def read_bounds(bounds: Any, schema: Schema, columns: Indices) -> dict[int, Floats]:
+    """Return the (low, high) pair of each of these columns that is a number and for which the user gave one."""
     used = set(columns.tolist())
-    for column, pair in _pairs_by_column(bounds, schema, columns):
-        if pair is not None and column in used and schema.kinds[column] != CATEGORY:
-            table[column] = _read_pair(pair, schema.name(column))
-    return table
+    return {
+        column: _read_pair(pair, schema.name(column))
+        for column, pair in ([] if bounds is None else _pairs_by_column(bounds, schema, columns))
+        if pair is not None and column in used and schema.kinds[column] != CATEGORY
+    }
 
 
 def _pairs_by_column(bounds: Any, schema: Schema, columns: Indices) -> list[tuple[int, Any]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, product
 from typing import Any
 
@@ -30,6 +31,7 @@ class Layout:
     sizes: tuple[int, ...]  # how many functions of each axis the rows can tell apart; 0 for a constant column
     components: tuple[Component, ...]
     bounds: Floats  # (low, high) for every column given to `fit`
+    bounded: frozenset[int]  # the columns whose bounds the user gave
 
     @staticmethod
     def read(
@@ -38,16 +40,24 @@ class Layout:
         """Check the user's settings of these names, and build the axes."""
         schema = predictors.schema
         chosen = schema.find(columns)
+        if not len(chosen):
+            raise ValueError("columns picks no column, but an additive model needs at least one.")
         kind = BASES[one_of(basis, "basis", BASES)]
         order = whole_number(order, "order", 1)
         listed = _up_to_order(len(chosen), order) if components is None else _read_list(components, schema, chosen)
-        limits.refuse_above(max(map(len, listed), default=0), evaluator.FACTOR_LIMIT, "columns in a component", "")
-        table = read_bounds(bounds, schema, chosen)
+        limits.refuse_above(max(map(len, listed)), evaluator.FACTOR_LIMIT, "columns in a component", "Split it.")
+        table, given = np.column_stack([schema.low, schema.high]), read_bounds(bounds, schema, chosen)
+        for column, pair in given.items():
+            table[column] = pair
         built = [build_axis(predictors, column, kind, *table[column].tolist()) for column in chosen.tolist()]
-        return Layout(tuple(axis for axis, _ in built), tuple(size for _, size in built), listed, table)
+        axes, sizes = zip(*built, strict=True)
+        return Layout(axes, sizes, listed, table, frozenset(given))
 
-    def columns_of(self, component: Component) -> tuple[int, ...]:
-        return tuple(self.axes[axis].column for axis in component)
+    @cached_property
+    def members(self) -> Indices:
+        """components × factors: the axes of each component, padded with −1."""
+        order = max(map(len, self.components))
+        return np.array([component + (-1,) * (order - len(component)) for component in self.components], np.int64)
 
     def step_sizes(self, component: Component) -> tuple[int, ...]:
         """Return each factor's number of choices. A category has one, as its contrasts enter together."""
