@@ -17,7 +17,9 @@ include_dir = py.get_install_dir() / 'armfast' / 'include'
 evaluator = custom_target(input: evaluator_parts, output: 'armfast.c',
   command: [py, files('evaluator/join.py'), '@OUTPUT@', '@INPUT@'],
   install: true, install_dir: include_dir, install_tag: 'python-runtime')
-install_subdir('embed', strip_directory: true, install_dir: include_dir, install_tag: 'python-runtime')
+foreach name : ['armfast.h', 'armfast.pxd', 'armfast.f90']
+  import('fs').copyfile('embed' / name, install: true, install_dir: include_dir, install_tag: 'python-runtime')
+endforeach
 evaluator_object = custom_target(input: evaluator, output: 'evaluator_source.h',
   command: [py, files('evaluator/join.py'), '@OUTPUT@', '@INPUT@'])
 

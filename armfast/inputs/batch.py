@@ -1,12 +1,12 @@
 """Several splits of the rows, in the shape that shared computations want."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from armfast.inputs.data import Data
-from armfast.support.arrays import Bytes, Indices, Mask
+from armfast.support.arrays import Bytes, Floats, Indices, Mask
 
 # A row's role in a split. In three-stage ARM some test rows calibrate the scale; otherwise all are scored.
 TRAIN, CALIBRATE, SCORE = 1, 2, 4
@@ -37,6 +37,27 @@ class Batch:
     def is_training(self) -> Mask:
         """rows × splits"""
         return self.roles == TRAIN
+
+    @cached_property
+    def training_counts(self) -> Indices:
+        """The number of training rows in each split."""
+        return self.totals(TRAIN).astype(np.int64)
+
+    def totals(self, role: int, values: Floats | None = None) -> Floats:
+        """Return each split's sum of one value for each row, or its count of rows, over those in a role."""
+        if self.calibrating is None and self.units is not None:
+            return np.bincount(self.units, values, minlength=len(self.unit_roles)) @ (self.unit_roles & role != 0)
+        is_in = self.roles & role != 0
+        return np.ones(len(is_in)) @ is_in if values is None else values @ is_in
+
+    def roles_of(self, rows: Indices) -> Bytes:
+        """Return TRAIN, SCORE or 0 for some rows, without building the roles of all."""
+        return self.unit_roles[rows if self.units is None else self.units[rows]]
+
+    def select(self, splits: Indices) -> "Batch":
+        calibrating = None if self.calibrating is None else self.calibrating.take(splits, axis=1)
+        unit_roles = self.unit_roles.take(splits, axis=1)
+        return replace(self, unit_roles=unit_roles, seeds=self.seeds[splits], calibrating=calibrating)
 
     def rows_in(self, split: int, role: int) -> Indices:
         return np.flatnonzero(self.roles[:, split] & role)

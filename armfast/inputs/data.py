@@ -29,6 +29,7 @@ class Data:
     groups: Indices | None  # codes from 0; some may be absent from a split's rows
     rows: Indices  # the place of each row in the user's X
     seed: int = 0  # differs between splits, for foreign candidates
+    units: Indices | None = None  # in a mixer: the `units` of its batches
 
     def __len__(self) -> int:
         return len(self.y)

@@ -66,7 +66,12 @@ class Family:
     @property
     def batch_size(self) -> int:
         """How many splits one task should take."""
-        return max(1, min(8, 20_000 // len(self.data)))
+        return max(1, min(32, 50_000 // len(self.data)))
+
+    @property
+    def summing_batch_size(self) -> int:
+        """The same, when `square_sums` will be tried."""
+        return self.batch_size
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
         """Yield a new C-ordered rows × splits matrix for each learner in turn, or nothing.

@@ -1,0 +1,50 @@
+"""Linear and Polynomial, once prepared, and what they keep of a fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from armfast.candidates.least_squares.basis import SeriesBasis
+from armfast.candidates.least_squares.coefficients import PowerExpansion
+from armfast.candidates.least_squares.family import PowerFamily
+from armfast.candidates.least_squares.powers import power_basis
+from armfast.candidates.least_squares.residuals import left_out_residuals, own_residuals
+from armfast.candidates.least_squares.solve import Solution, solve
+from armfast.forms.function import Function
+from armfast.forms.series import Term
+from armfast.inputs.data import Data
+from armfast.inputs.schema import Schema
+from armfast.model.learner import Fit, Learner, Trained
+from armfast.support.arrays import Floats
+from armfast.support.records import Deferred, record
+
+
+@record
+class PowerFit(Fit):
+    powers: tuple[Term, ...]  # by (column, power or level); the intercept, if any, is first
+    coefficients: Deferred[Floats]  # of those powers, in the user's units
+
+
+@dataclass(frozen=True, eq=False)
+class PowerLearner(Learner):
+    family = PowerFamily
+    has_complexity = True
+
+    schema: Schema
+    terms: tuple[Term, ...]
+    intercept: bool
+
+    @cached_property
+    def basis(self) -> SeriesBasis:
+        return power_basis(self.schema, self.terms, self.intercept)
+
+    def fit(self, data: Data) -> Trained:
+        solution = solve(self.basis, data)
+        return self.trained(data, solution, self.basis.function(solution.coefficients, solution.offset, data))
+
+    def trained(self, data: Data, solution: Solution, function: Function) -> Trained:
+        coefficients = Deferred(lambda: PowerExpansion(self.terms, self.basis.terms).refined(solution, data))
+        return Trained(
+            PowerFit(function, solution.rank, self.terms, coefficients),
+            lambda: own_residuals(self.basis, data, solution),
+            (lambda: left_out_residuals(self.basis, data, solution)) if data.groups is None else None,
+        )
