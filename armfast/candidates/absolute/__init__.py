@@ -1,0 +1,1 @@
+"""Exact least absolute deviations."""

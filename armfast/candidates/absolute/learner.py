@@ -1,0 +1,99 @@
+"""Linear with absolute loss, once prepared. Weights are precisions, so the loss is the sum of √w |y − ŷ|."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from armfast.candidates.absolute import solver
+from armfast.candidates.least_squares.basis import SeriesBasis
+from armfast.candidates.least_squares.coefficients import PowerExpansion
+from armfast.candidates.least_squares.learner import PowerFit
+from armfast.candidates.least_squares.powers import power_basis
+from armfast.candidates.least_squares.residuals import inflation
+from armfast.candidates.least_squares.solve import design_with_y, row_chunks, solve
+from armfast.forms.series import Term
+from armfast.inputs.batch import Batch
+from armfast.inputs.data import Data
+from armfast.inputs.schema import Schema
+from armfast.model.learner import CELLS_PER_BATCH, Family, Learner, Trained
+from armfast.support.arrays import Floats
+from armfast.support.records import Deferred
+
+_MOST_SHARED_CELLS = 100_000  # of the design; past this, Python's part in a plain fit is slight
+
+
+class Problem:
+    """The weighted rows, with the terms that least squares keeps made orthonormal."""
+
+    def __init__(self, basis: SeriesBasis, data: Data) -> None:
+        # A middle y takes out a large offset. The mean would bring one in, if there are wild outliers.
+        sample = solver.sorted_sample(data.y)
+        self.offset = float(sample[len(sample) // 2]) if basis.spans_constants else 0.0
+        least_squares = solve(basis, data)
+        self.rank = least_squares.rank
+        self.whitening = np.zeros((basis.size, self.rank))
+        self.whitening[least_squares.kept] = least_squares.inverse_triangle()
+        self.design, self.y = np.empty((self.rank, len(data))), np.empty(len(data))
+        for rows in row_chunks(basis, len(data)):
+            design = design_with_y(basis, data, self.offset, rows)
+            np.matmul(self.whitening.T, design[:-1], out=self.design[:, rows])
+            self.y[rows] = design[-1]
+
+
+class AbsoluteFamily(Family):
+    """Orthonormalises once, and fits all the splits in one compiled loop."""
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return Problem(self.learners[0].basis, self.data)
+
+    @property
+    def _is_small(self) -> bool:
+        return len(self.data) * len(self.learners[0].terms) <= _MOST_SHARED_CELLS
+
+    @property
+    def batch_size(self) -> int:
+        return min(256, CELLS_PER_BATCH // len(self.data)) if self._is_small else super().batch_size
+
+    def residuals(self, batch: Batch) -> Iterator[Floats]:
+        if not (self._is_small and self._problem.rank):
+            return
+        problem = self._problem
+        coefficients = solver.solve_splits(problem.design, problem.y, batch.is_training.view(np.uint8))
+        residuals = (problem.y[:, None] - problem.design.T @ coefficients.T) / self.data.root_weight[:, None]
+        factors = inflation(batch.training_counts, problem.rank)
+        residuals *= np.where(batch.is_training, np.where(factors < np.inf, factors, np.nan), 1)
+        residuals[batch.is_training & (factors == np.inf)] = np.inf
+        yield residuals
+
+
+@dataclass(frozen=True, eq=False)
+class AbsoluteLearner(Learner):
+    family = AbsoluteFamily
+    has_complexity = True
+    law = "laplace"
+
+    schema: Schema
+    terms: tuple[Term, ...]
+    intercept: bool
+
+    @cached_property
+    def basis(self) -> SeriesBasis:
+        return power_basis(self.schema, self.terms, self.intercept)
+
+    def fit(self, data: Data) -> Trained:
+        problem = Problem(self.basis, data)
+        rank, offset = problem.rank, problem.offset
+        fitted = problem.whitening @ (solver.solve(problem.design, problem.y) if rank else np.zeros(0))
+        function = self.basis.function(fitted, offset, data)
+
+        def own_residuals() -> Floats:
+            if rank >= len(data):
+                return np.full(len(data), np.inf)
+            centred = self.basis.function(fitted, 0.0, data).values(data.x)
+            return (data.y - offset - centred) * inflation(len(data), rank)
+
+        coefficients = Deferred(lambda: PowerExpansion(self.terms, self.basis.terms).coefficients(fitted, offset))
+        return Trained(PowerFit(function, rank, self.terms, coefficients), own_residuals)
