@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY
 
+from armfast.candidates.absolute.learner import AbsoluteLearner
 from armfast.candidates.least_squares.estimator import PowerModel
 from armfast.candidates.least_squares.learner import PowerLearner
 from armfast.candidates.least_squares.powers import linear_terms
@@ -9,6 +10,8 @@ from armfast.inputs.arguments import flag, one_of
 from armfast.inputs.data import Predictors
 from armfast.model.learner import Learner
 from armfast.model.parameters import settings
+
+_LEARNERS = {"squared": PowerLearner, "absolute": AbsoluteLearner}
 
 
 @settings
@@ -33,6 +36,6 @@ class Linear(PowerModel):
     intercept: bool = True
 
     def _prepare(self, predictors: Predictors) -> Learner:
-        one_of(self.loss, "loss", ("squared",))
+        learner = _LEARNERS[one_of(self.loss, "loss", _LEARNERS)]
         schema, intercept = predictors.schema, flag(self.intercept, "intercept")
-        return PowerLearner(schema, linear_terms(schema, schema.find(self.columns), intercept), intercept)
+        return learner(schema, linear_terms(schema, schema.find(self.columns), intercept), intercept)
