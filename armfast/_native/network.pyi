@@ -1,0 +1,3 @@
+from armfast.support.arrays import Floats
+
+def linearise(parameters: Floats, inputs: Floats, y: Floats, root_weight: Floats, out: Floats) -> float: ...
