@@ -12,7 +12,7 @@ from armfast.candidates.least_squares.coefficients import PowerExpansion
 from armfast.candidates.least_squares.learner import PowerFit
 from armfast.candidates.least_squares.powers import power_basis
 from armfast.candidates.least_squares.residuals import inflation
-from armfast.candidates.least_squares.solve import design_with_y, row_chunks, solve
+from armfast.candidates.least_squares.solve import design_with_y, from_gram, row_chunks, solve
 from armfast.forms.series import Term
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
@@ -31,15 +31,15 @@ class Problem:
         # A middle y takes out a large offset. The mean would bring one in, if there are wild outliers.
         sample = solver.sorted_sample(data.y)
         self.offset = float(sample[len(sample) // 2]) if basis.spans_constants else 0.0
-        least_squares = solve(basis, data)
+        design = design_with_y(basis, data, self.offset, slice(None))
+        least_squares = from_gram(design @ design.T, self.offset) if len(data) > basis.size else None
+        least_squares = least_squares or solve(basis, data)
         self.rank = least_squares.rank
         self.whitening = np.zeros((basis.size, self.rank))
         self.whitening[least_squares.kept] = least_squares.inverse_triangle()
-        self.design, self.y = np.empty((self.rank, len(data))), np.empty(len(data))
         for rows in row_chunks(basis, len(data)):
-            design = design_with_y(basis, data, self.offset, rows)
-            np.matmul(self.whitening.T, design[:-1], out=self.design[:, rows])
-            self.y[rows] = design[-1]
+            design[: self.rank, rows] = self.whitening.T @ design[:-1, rows]
+        self.design, self.y = design[: self.rank], design[-1]
 
 
 class AbsoluteFamily(Family):
