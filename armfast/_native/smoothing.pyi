@@ -1,0 +1,19 @@
+from armfast.support.arrays import Bytes, Floats, Indices
+
+KNOT_SIZE: int
+
+def fit(
+    x: Floats, y: Floats, weight: Floats, order: Indices, df: float, penalty: float, table: Floats, residuals: Floats
+) -> tuple[int, float, float, float]: ...
+def split_residuals(
+    x: Floats,
+    y: Floats,
+    weight: Floats,
+    is_training: Bytes,
+    df: float,
+    penalty: float,
+    table: Floats,
+    chosen: Indices,
+    out: Floats,
+) -> None: ...
+def fill_cubics(table: Floats, cubics: Floats) -> None: ...

@@ -1,0 +1,42 @@
+"""The rows of a spline, in the shape that the compiled loops take."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from armfast._native import smoothing
+from armfast.inputs.data import Data
+from armfast.support.arrays import Floats, Indices, Mask, chunks
+
+_CELLS_PER_CALL = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    x: Floats  # the column times `scale`
+    y: Floats
+    weight: Floats
+    order: Indices  # sorts x
+    scale: float  # a power of two, so it rounds nothing, that keeps the cube of x's range finite
+
+    @staticmethod
+    def of(data: Data, column: int) -> "Points":
+        x = data.x[:, column]
+        order = x.argsort()
+        scale = math.ldexp(1, -math.frexp(x[order[-1]] - x[order[0]])[1])
+        return Points(x * scale, np.ascontiguousarray(data.y), data.weight_or_ones, order, scale)
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def split_residuals(self, is_training: Mask, *, df: float = math.nan, penalty: float = math.nan) -> Floats:
+        """Fit each split, by GCV unless told otherwise. Both matrices are rows × splits, as `Family.residuals` has."""
+        x, y, weight = self.x[self.order], self.y[self.order], self.weight[self.order]
+        masks = np.ascontiguousarray(is_training.take(self.order, axis=0).T).view(np.uint8)
+        table, chosen = np.empty((len(x), smoothing.KNOT_SIZE)), np.empty(len(x) + 1, dtype=np.int64)
+        by_split, residuals = np.empty(masks.shape), np.empty(is_training.shape)
+        for part in chunks(len(masks), _CELLS_PER_CALL // len(x)):
+            smoothing.split_residuals(x, y, weight, masks[part], df, penalty, table, chosen, by_split[part])
+        residuals[self.order] = by_split.T
+        return residuals
