@@ -1,6 +1,6 @@
 """Several splits of the rows, in the shape that shared computations want."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -50,14 +50,10 @@ class Batch:
         is_in = self.roles & role != 0
         return np.ones(len(is_in)) @ is_in if values is None else values @ is_in
 
-    def roles_of(self, rows: Indices) -> Bytes:
-        """Return TRAIN, SCORE or 0 for some rows, without building the roles of all."""
-        return self.unit_roles[rows if self.units is None else self.units[rows]]
-
-    def select(self, splits: Indices) -> "Batch":
-        calibrating = None if self.calibrating is None else self.calibrating.take(splits, axis=1)
-        unit_roles = self.unit_roles.take(splits, axis=1)
-        return replace(self, unit_roles=unit_roles, seeds=self.seeds[splits], calibrating=calibrating)
+    def select(self, splits: slice) -> "Batch":
+        calibrating = None if self.calibrating is None else self.calibrating[:, splits].copy()
+        roles, seeds = self.unit_roles[:, splits].copy(), self.seeds[splits]
+        return Batch(self.first + splits.start, self.units, roles, seeds, calibrating, self.needs_own_residuals)
 
     def rows_in(self, split: int, role: int) -> Indices:
         return np.flatnonzero(self.roles[:, split] & role)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import cast
 
+from armfast.candidates.explain.inference import Inference, StandardErrors
 from armfast.candidates.least_squares.learner import PowerFit
 from armfast.candidates.least_squares.powers import term_name
 from armfast.model.base import Estimator
@@ -10,7 +11,7 @@ from armfast.support.arrays import Floats
 
 
 @dataclass(eq=False, repr=False)
-class PowerModel(Estimator):
+class PowerModel(StandardErrors, Estimator):
     @property
     def coef_(self) -> Floats:
         return self._power_fit.coefficients.get()[self._has_intercept :].copy()
@@ -26,6 +27,12 @@ class PowerModel(Estimator):
     @property
     def rank_(self) -> int:
         return int(self._power_fit.complexity or 0)
+
+    @property
+    def _inference(self) -> Inference:
+        if self._power_fit.inference is None:
+            raise ValueError('Standard errors and marginal effects need loss="squared".')
+        return self._power_fit.inference.get()
 
     @property
     def _power_fit(self) -> PowerFit:

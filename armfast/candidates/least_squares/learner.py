@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from armfast.candidates.explain.inference import Inference
+from armfast.candidates.explain.sandwich import sandwich_root
 from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.candidates.least_squares.coefficients import PowerExpansion
 from armfast.candidates.least_squares.family import PowerFamily
 from armfast.candidates.least_squares.powers import power_basis
-from armfast.candidates.least_squares.residuals import left_out_residuals, own_residuals
+from armfast.candidates.least_squares.residuals import left_out_residuals, own_residuals, training_residuals
 from armfast.candidates.least_squares.solve import Solution, solve
 from armfast.forms.function import Function
-from armfast.forms.series import Term
+from armfast.forms.series import Series, Term
 from armfast.inputs.data import Data
 from armfast.inputs.schema import Schema
 from armfast.model.learner import Fit, Learner, Trained
@@ -22,6 +26,7 @@ from armfast.support.records import Deferred, record
 class PowerFit(Fit):
     powers: tuple[Term, ...]  # by (column, power or level); the intercept, if any, is first
     coefficients: Deferred[Floats]  # of those powers, in the user's units
+    inference: Deferred[Inference] | None = None  # for least squares only
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,14 @@ class PowerLearner(Learner):
     def trained(self, data: Data, solution: Solution, function: Function) -> Trained:
         coefficients = Deferred(lambda: PowerExpansion(self.terms, self.basis.terms).refined(solution, data))
         return Trained(
-            PowerFit(function, solution.rank, self.terms, coefficients),
+            PowerFit(function, solution.rank, self.terms, coefficients, Deferred(lambda: self._infer(data, solution))),
             lambda: own_residuals(self.basis, data, solution),
             (lambda: left_out_residuals(self.basis, data, solution)) if data.groups is None else None,
         )
+
+    def _infer(self, data: Data, solution: Solution) -> Inference:
+        series = Series(self.basis.terms.with_shares_of(data), solution.coefficients)
+        whitener = np.zeros((solution.rank, solution.size))
+        whitener[:, solution.kept] = solution.inverse_triangle().T
+        residuals = training_residuals(self.basis, data, solution)
+        return Inference.of(series, data.x, lambda: sandwich_root(series.terms, whitener, residuals, data))

@@ -16,13 +16,17 @@ def inflation(rows: int | np.ndarray, rank: float | np.ndarray) -> Floats:
     return np.divide(rows, spare, out=np.full(spare.shape, np.inf), where=spare > 0)
 
 
-def own_residuals(basis: Basis, data: Data, solution: Solution) -> Floats:
-    if solution.rank >= len(data):
-        return np.full(len(data), np.inf)
+def training_residuals(basis: Basis, data: Data, solution: Solution) -> Floats:
     combination, residuals = np.append(-solution.coefficients, 1), np.empty(len(data))
     for rows in row_chunks(basis, len(data)):
         residuals[rows] = combination @ design_with_y(basis, data, solution.offset, rows, weighted=False)
-    return residuals * np.sqrt(inflation(len(data), solution.rank))
+    return residuals
+
+
+def own_residuals(basis: Basis, data: Data, solution: Solution) -> Floats:
+    if solution.rank >= len(data):
+        return np.full(len(data), np.inf)
+    return training_residuals(basis, data, solution) * np.sqrt(inflation(len(data), solution.rank))
 
 
 def left_out_residuals(basis: Basis, data: Data, solution: Solution) -> Floats:

@@ -1,0 +1,128 @@
+"""What ARM, SequentialARM and Select all end with: fitted candidates, and a weight for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from armfast.forms.function import Function
+from armfast.inputs.schema import Schema
+from armfast.inputs.tables import Table
+from armfast.inputs.training import Training
+from armfast.mixing.candidate import Entrant, is_own
+from armfast.mixing.foreign import ForeignFit, predict_foreign
+from armfast.model.base import Model, State
+from armfast.model.learner import Fit
+from armfast.model.parameters import clone
+from armfast.support.arrays import Floats
+from armfast.support.errors import warn
+from armfast.support.records import record
+
+NEGLIGIBLE_WEIGHT = 1e-12
+
+
+@record
+class Mixture(Fit):
+    """`function` is the weighted sum of the members that have one. The foreign ones are added to it."""
+
+    names: tuple[str, ...]
+    members: tuple[Any, ...]  # fitted estimators; None for one whose final fit failed
+    weights: Floats
+    foreign: tuple[int, ...]
+
+    @staticmethod
+    def fields_of(entrants: Sequence[Entrant], members: Sequence[Any], weights: Floats, width: int) -> dict[str, Any]:
+        """Return the fields of this record, for the constructor of a subclass."""
+        foreign = tuple(j for j, member in enumerate(members) if member is not None and not _has_function(member))
+        shares = _without_negligible(weights)
+        shares[list(foreign)] = 0
+        own = np.flatnonzero(shares)
+        functions = [members[j]._fitted.fit.function for j in own]
+        return {
+            "function": Function.average(shares[own], functions) if functions else Function.of(width, 0),
+            "complexity": None,
+            "names": tuple(entrant.name for entrant in entrants),
+            "members": tuple(members),
+            "weights": weights,
+            "foreign": foreign,
+        }
+
+
+@dataclass(eq=False, repr=False)
+class Mixer(Model):
+    @property
+    def weights_(self) -> Floats:
+        return self._mixture.weights.copy()
+
+    @property
+    def candidates_(self) -> list[Any]:
+        return list(self._mixture.members)
+
+    @property
+    def names_(self) -> list[str]:
+        return list(self._mixture.names)
+
+    def predict(self, X: Any) -> Floats:
+        """Return the weighted sum of the candidates' predictions. A frame's columns are matched by name."""
+        state = self._fitted
+        mixture = cast(Mixture, state.fit)
+        predicted = mixture.function.values(state.schema.read(X, type(self).__name__))
+        if mixture.foreign:
+            source, shares = Table(X).arranged_as(state.schema.names), _without_negligible(mixture.weights)
+            for j in mixture.foreign:
+                if shares[j]:
+                    predicted += shares[j] * predict_foreign(mixture.members[j], source, len(predicted))
+        return predicted
+
+    @property
+    def _mixture(self) -> Mixture:
+        return cast(Mixture, self._fitted.fit)
+
+    def _function(self, purpose: str) -> Function:
+        if self._mixture.foreign:
+            names = ", ".join(self._mixture.names[j] for j in self._mixture.foreign)
+            raise ValueError(
+                f"This mixture cannot {purpose}, because it has a foreign candidate, which armfast knows only by its "
+                f"predict method: {names}. Mix built-in candidates only. Pickle can store any mixture."
+            )
+        return self._mixture.function
+
+
+def as_member(entrant: Entrant, fit: Fit, training: Training) -> Any:
+    """Return the estimator that the user would have got by fitting this candidate alone."""
+    if isinstance(fit, ForeignFit):
+        return vars(fit)["estimator"]
+    estimator, schema = clone(entrant.candidate.estimator), training.predictors.schema
+    return estimator._keep(State(schema.restricted_to(schema.find(estimator.columns)), fit, training.has_text_names))
+
+
+def schema_for(members: Sequence[Any], schema: Schema) -> Schema:
+    """Return the schema that checks only what armfast's own members use."""
+    is_used = np.zeros(schema.width, dtype=bool)
+    for member in filter(is_own, members):
+        is_used[member._fitted.schema.used] = True
+    return schema.restricted_to(np.flatnonzero(is_used))
+
+
+def report_failures(names: Sequence[str], failures: Sequence[str | None], has_survivor: bool) -> None:
+    """Give one warning for each candidate that failed, or an error if none is left."""
+    failed = [f"{name} {failure}" for name, failure in zip(names, failures, strict=True) if failure]
+    if not has_survivor:
+        unscored = 'None had residuals left to set its scale by. Give more rows, or use variance="holdout".'
+        raise ValueError(f"All candidates failed. {' '.join(failed[:10]) or unscored}")
+    for each in failed:
+        warn(f"The candidate {each}")
+
+
+def describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def _has_function(member: Any) -> bool:
+    return is_own(member) and not getattr(member._fitted.fit, "foreign", ())
+
+
+def _without_negligible(weights: Floats) -> Floats:
+    kept = np.where(weights > NEGLIGIBLE_WEIGHT, weights, 0)
+    return kept / kept.sum()

@@ -1,0 +1,192 @@
+"""Steps 2 and 3 of ARM: fit a family's candidates on a batch of splits, and score them on the test rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, repeat
+from time import perf_counter
+
+import numpy as np
+
+from armfast._native import density
+from armfast.inputs.batch import CALIBRATE, SCORE, TEST, TRAIN, Batch
+from armfast.inputs.data import Data
+from armfast.mixing.cells import Cells, square_sums_by_role
+from armfast.mixing.laws import Law
+from armfast.mixing.mixture import describe
+from armfast.mixing.noise import NoiseFeatures
+from armfast.mixing.watch import Watch
+from armfast.model.learner import Family, Learner
+from armfast.support.arrays import Floats, Indices
+from armfast.support.interruption import checkpoint
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one candidate is scored."""
+
+    laws: tuple[Law, ...]
+    source: str  # of its calibration residuals: "own", "holdout" or "rice"
+    is_local: bool  # whether they are fitted by a function of x
+
+    @property
+    def needs_only_squares(self) -> bool:
+        return not self.is_local and self.source != "holdout" and all(law.needs_only_squares for law in self.laws)
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """What the scoring of all candidates has in common."""
+
+    watch: Watch
+    rice_order: Indices | None  # the rows by rising x
+    noise_features: NoiseFeatures | None  # for local variances
+
+
+@dataclass
+class Score:
+    """One candidate on one batch. This is all that comes back from a worker."""
+
+    log_likelihood: Floats  # laws × splits; −inf where it gets no weight
+    square_error: Floats  # the weighted mean over each split's test rows; NaN where it failed
+    watched: Floats
+    failure: str | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One batch of splits, with what all candidates' scores on it share."""
+
+    batch: Batch
+    data: Data
+    judge: Judge
+
+    def score(self, family: Family, rules: Sequence[Rule]) -> list[Score]:
+        scores, start = [], perf_counter()
+        with np.errstate(all="ignore"):
+            for score in self._score_each(family, rules):
+                scores.append(score)
+                checkpoint()
+        for score in scores:
+            score.seconds = (perf_counter() - start) / len(scores)
+        return scores
+
+    @cached_property
+    def cells(self) -> tuple[Indices, Indices]:
+        return self.judge.watch.cells(self.batch)
+
+    def _score_each(self, family: Family, rules: Sequence[Rule]) -> Iterator[Score]:
+        can_sum = self.batch.calibrating is None and all(rule.needs_only_squares for rule in rules)
+        shortcut = family.square_sums(self.batch, *self.cells) if can_sum else None
+        if shortcut is None:
+            shared = chain(family.residuals(self.batch), repeat(None))
+            for learner, rule, residuals in zip(family.learners, rules, shared, strict=False):
+                yield self._from_residuals(learner, rule, residuals)
+            return
+        for learner, rule, sums in zip(family.learners, rules, shortcut, strict=True):
+            calibration = self._rice if rule.source == "rice" else Cells(self._counts[TRAIN], sums.own)
+            log_likelihood = self._log_likelihood(rule, calibration, Cells(self._counts[SCORE], sums.test))
+            score = Score(log_likelihood, sums.test / self._test_weight, sums.watched)
+            for split in np.flatnonzero(np.isnan(sums.test)).tolist():
+                self._replace_by_plain_fit(score, learner, rule, split)
+            yield score
+
+    def _replace_by_plain_fit(self, score: Score, learner: Learner, rule: Rule, split: int) -> None:
+        alone = Round(self.batch.select(slice(split, split + 1)), self.data, self.judge)._from_residuals(learner, rule)
+        score.log_likelihood[:, split], score.square_error[split] = alone.log_likelihood[:, 0], alone.square_error[0]
+        score.watched[self.cells[1] == split] = alone.watched
+        score.failure = score.failure or alone.failure
+
+    def _from_residuals(self, learner: Learner, rule: Rule, residuals: Floats | None = None) -> Score:
+        roles, weight, failure = self.batch.roles, self.data.weight_or_ones, None
+        if residuals is None:
+            residuals, unsolved = np.zeros(roles.shape), list(range(len(self.batch)))
+        else:
+            sums = square_sums_by_role(residuals, roles, weight)
+            unsolved = np.flatnonzero(np.isnan(sums[1] + sums[2])).tolist()
+        if unsolved:
+            failure = self._plain_loop(learner, rule, unsolved, residuals)
+            sums = square_sums_by_role(residuals, roles, weight)
+
+        square_error = (sums[1] + sums[2]) / self._test_weight
+        has_failed = ~np.isfinite(square_error)
+        score = Score(self._judge_residuals(rule, residuals, sums), square_error, residuals[self.cells], failure)
+        if has_failed.any():
+            score.log_likelihood[:, has_failed], square_error[has_failed] = -np.inf, np.nan
+            score.failure = failure or "it predicted a value that is not finite"
+        return score
+
+    def _plain_loop(self, learner: Learner, rule: Rule, splits: list[int], residuals: Floats) -> str | None:
+        failure = None
+        for split in splits:
+            checkpoint()
+            (train, training), (test, testing) = self._sides(split)
+            try:
+                trained = learner.fit(training)
+                residuals[test, split] = testing.y - trained.fit.predict(testing)
+                if rule.source == "own" and trained.own_residuals is not None:
+                    residuals[train, split] = trained.own_residuals()
+            except Exception as error:
+                residuals[:, split], failure = np.nan, failure or describe(error)
+        return failure
+
+    def _sides(self, split: int) -> Iterator[tuple[Indices, Data]]:
+        for role in TRAIN, TEST:
+            rows = self.batch.rows_in(split, role)
+            yield rows, self.data.take(rows, int(self.batch.seeds[split]))
+
+    def _judge_residuals(self, rule: Rule, residuals: Floats, sums: Floats) -> Floats:
+        roles, role, log_scale_sum = self.batch.roles, TRAIN if rule.source == "own" else CALIBRATE, 0.0
+        if rule.is_local:
+            log_scale = self._local_log_scale(residuals, role)
+            residuals, log_scale_sum = residuals * np.exp(-log_scale), (log_scale * (roles == SCORE)).sum(axis=0)
+            sums = square_sums_by_role(residuals, roles, self.data.weight_or_ones)
+
+        def cells(role: int) -> Cells:
+            return Cells(self._counts[role], sums[role // 2], residuals, roles, role, self.data.root_weight)
+
+        calibration = self._rice if rule.source == "rice" else cells(role)
+        return self._log_likelihood(rule, calibration, cells(SCORE)) - log_scale_sum
+
+    def _log_likelihood(self, rule: Rule, calibration: Cells, scored: Cells) -> Floats:
+        floor = self.data.smallest_scale
+        values = np.array([law.log_likelihood(scored, law.scale(calibration, floor)) for law in rule.laws])
+        return np.fmax(values + self._log_root_weight, -np.inf)
+
+    def _local_log_scale(self, residuals: Floats, role: int) -> Floats:
+        """Return log σ(x), rows × splits, up to a constant that the law's scale takes up."""
+        features, log_scale = self.judge.noise_features, np.zeros(residuals.shape)
+        assert features is not None
+        for split in range(len(self.batch)):
+            checkpoint()
+            rows = self.batch.rows_in(split, role)
+            errors = residuals[rows, split] * self.data.root_weight[rows]
+            if np.isfinite(errors).all():
+                fitted = features.fit(rows, errors, self.data.smallest_scale).coefficients @ features.matrix
+                log_scale[:, split] = fitted - fitted[rows].mean()
+        return log_scale
+
+    @cached_property
+    def _counts(self) -> dict[int, Floats]:
+        roles = (TRAIN, SCORE) if self.batch.calibrating is None else (TRAIN, CALIBRATE, SCORE)
+        return {role: self.batch.totals(role) for role in roles}
+
+    @cached_property
+    def _test_weight(self) -> Floats:
+        if self.data.weight is None:
+            return self._counts[SCORE] + self._counts.get(CALIBRATE, 0)
+        return self.batch.totals(TEST, self.data.weight)
+
+    @cached_property
+    def _log_root_weight(self) -> Floats | float:
+        """A row's density is that of its weighted residual times the root of its weight."""
+        return 0.0 if self.data.weight is None else self.batch.totals(SCORE, np.log(self.data.root_weight))
+
+    @cached_property
+    def _rice(self) -> Cells:
+        order, data = self.judge.rice_order, self.data
+        roles = self.batch.roles.take(order, axis=0)
+        differences, has_difference = np.empty(roles.shape), np.empty_like(roles)
+        density.rice_differences(data.y[order], 1 / data.weight_or_ones[order], roles, differences, has_difference)
+        return Cells.of(differences, has_difference)

@@ -1,0 +1,89 @@
+"""Steps 4 and 5 of ARM: from scores to weights. Stacking is the other way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armfast.mixing.evidence import Evidence
+from armfast.support.arrays import Floats, Indices
+
+_JACKKNIFE_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Weights:
+    values: Floats  # all 0 if no split could be scored
+    deviations: Floats  # draws × candidates, whose Gram matrix is the Monte Carlo covariance of the values
+
+    @property
+    def mc_error(self) -> Floats:
+        if len(self.deviations) < 2:
+            return np.full(len(self.values), np.nan)
+        return np.sqrt(np.einsum("ij,ij->j", self.deviations, self.deviations))
+
+
+def arm_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weights:
+    """Normalise prior × likelihood within each split, and average over the splits. A prior of 0 shuts a candidate out."""
+    starts, law_counts = evidence.law_starts[:-1], np.diff(evidence.law_starts)
+    with np.errstate(divide="ignore"):
+        logs = evidence.log_likelihood + np.repeat(np.log(priors / law_counts), law_counts)
+    best = logs.max(axis=1, keepdims=True)
+    is_scored = best[:, 0] > -np.inf
+    if not is_scored.any():
+        return Weights(np.zeros(len(priors)), np.zeros((0, len(priors))))
+    shares = np.add.reduceat(np.exp(np.maximum(logs[is_scored] - best[is_scored], -750)), starts, axis=1)
+    shares /= shares.sum(axis=1, keepdims=True)
+    values = shares.mean(axis=0)
+    return Weights(values, _sum_by_draw((shares - values) / len(shares), draws[is_scored]))
+
+
+def _sum_by_draw(deviations: Floats, draws: Indices) -> Floats:
+    order = draws.argsort(kind="stable")
+    sums = np.add.reduceat(deviations[order], np.flatnonzero(np.diff(draws[order], prepend=-1)))
+    return sums * np.sqrt(len(sums) / max(1, len(sums) - 1))
+
+
+def stacking_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weights:
+    """The convex weights of least held-out squared error, with jackknife deviations over groups of draws."""
+    errors, count = evidence.watched_errors(), len(priors)
+    is_usable = np.isfinite(evidence.square_error) & (priors > 0)
+    watched = np.unique(evidence.cell_splits)
+    watched = watched[is_usable[watched].any(axis=1)]
+    if not len(watched):
+        return Weights(np.zeros(count), np.zeros((0, count)))
+
+    # Splits on which the same candidates failed are stacked together, without those.
+    patterns, pattern_of = np.unique(is_usable[watched], axis=0, return_inverse=True)
+    group_of = np.unique(draws[watched] % _JACKKNIFE_GROUPS, return_inverse=True)[1]
+    groups = group_of.max() + 1
+    totals, counts = np.zeros((groups + 1, count)), np.zeros((groups + 1, 1))
+    for number, pattern in enumerate(patterns):
+        members = [watched[(pattern_of.ravel() == number) & (group_of == group)] for group in range(groups)]
+        grams = [_gram(errors[np.ix_(pattern, np.isin(evidence.cell_splits, each))]) for each in members]
+        for left_out in range(groups + 1):  # the last leaves none out
+            if splits := sum(len(each) for group, each in enumerate(members) if group != left_out):
+                gram = sum(each for group, each in enumerate(grams) if group != left_out)
+                totals[left_out, pattern] += splits * _least_on_simplex(gram)
+                counts[left_out] += splits
+    estimates = totals / np.maximum(counts, 1)
+    return Weights(estimates[-1], (estimates[:-1] - estimates[:-1].mean(axis=0)) * np.sqrt((groups - 1) / groups))
+
+
+def _gram(errors: Floats) -> Floats:
+    """The errors are in units of the smallest scale, and adding its square makes all exact fits alike."""
+    return errors @ errors.T + errors.shape[1]
+
+
+def _least_on_simplex(gram: Floats) -> Floats:
+    """Minimise wᵀGw. The nonnegative v that minimises vᵀGv + (Σv − 1)² is a multiple of the answer."""
+    from scipy.optimize import nnls
+
+    norms = np.sqrt(gram.diagonal())
+    correlations = gram / norms / norms[:, None]
+    # Copies of one candidate enter once, and share its weight.
+    original = ((correlations > 1 - 1e-13) & (np.abs(norms / norms[:, None] - 1) < 1e-9)).argmax(axis=0)
+    distinct, copy_of, copies = np.unique(original, return_inverse=True, return_counts=True)
+    variances, directions = np.linalg.eigh(correlations[np.ix_(distinct, distinct)])
+    system = np.vstack([(directions * np.sqrt(variances.clip(0))).T, norms.min() / norms[distinct]])
+    scaled = nnls(system, np.append(np.zeros(len(distinct)), 1), maxiter=30 * len(distinct))[0] / norms[distinct]
+    return (scaled / scaled.sum() / copies)[copy_of]

@@ -1,0 +1,98 @@
+"""Runs jobs in this thread, on threads made for one call, or on the user's executor."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any, Self
+
+from armfast.inputs.arguments import is_whole
+from armfast.support.interruption import obey
+
+Job = Callable[[], Any]
+
+_PENDING_ON_EXECUTOR = 256  # each waiting job holds its splits in memory
+
+
+class Workers:
+    """On leaving its `with` block, by Ctrl-C too, no thread is left and no job is waiting."""
+
+    def __init__(self, n_jobs: Any, executor: Any, progress: Any) -> None:
+        if executor is not None and not hasattr(executor, "submit"):
+            raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
+        self.threads, self.executor = _count_threads(n_jobs), executor
+        self.shows_progress, self._delay = _read_progress(progress), 2.0 if progress == "auto" else 0.0
+        self._pool: Executor | None = None
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        self._exits = ExitStack()
+        if self.threads > 1:
+            # A pool that outlived the call would hang in a forked child.
+            stop = threading.Event()
+            self._pool = pool = ThreadPoolExecutor(self.threads, "armfast", obey, (stop,))
+            self._exits.callback(pool.shutdown, cancel_futures=True)
+            self._exits.callback(stop.set)
+        if self.shows_progress:
+            from tqdm.auto import tqdm
+
+            bar_type = type("Bar", (tqdm,), {"monitor_interval": 0})  # the monitor is a thread that never ends
+            self._bar = self._exits.enter_context(bar_type(total=0, delay=self._delay, unit="fit", leave=False))
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._exits.close()
+
+    def expect(self, fits: int) -> None:
+        if self._bar is not None:
+            self._bar.total += fits
+
+    def advance(self, fits: int) -> None:
+        if self._bar is not None:
+            self._bar.update(fits)
+
+    def run(self, local: Sequence[Job], portable: Iterator[Job]) -> Iterator[tuple[Job, Any]]:
+        """Yield each job with its result, in any order. Only the portable ones may leave this process."""
+        pending: dict[Future[Any], Job] = {}
+        runner = self.executor or self._pool
+        room = _PENDING_ON_EXECUTOR if self.executor else 2 * self.threads
+
+        def submit(jobs: Iterator[Job]) -> None:
+            pending.update((runner.submit(job), job) for job in jobs)
+
+        try:
+            if self._pool is not None:
+                pending.update((self._pool.submit(job), job) for job in local)
+            if runner is None:
+                yield from ((job, job()) for job in portable)
+            else:
+                submit(islice(portable, room))
+            if self._pool is None:
+                yield from ((job, job()) for job in local)
+            while pending:
+                for future in wait(pending, timeout=0.2, return_when=FIRST_COMPLETED).done:
+                    yield pending.pop(future), future.result()
+                    submit(islice(portable, 1))
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+def _count_threads(n_jobs: Any) -> int:
+    if n_jobs is None:
+        return 1
+    if not is_whole(n_jobs) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(n_jobs) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+def _read_progress(progress: Any) -> bool:
+    if isinstance(progress, bool):
+        return progress
+    if progress != "auto":
+        raise ValueError(f'progress must be "auto", True or False, not {progress!r}.')
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
