@@ -42,7 +42,9 @@ class Terms:
         if all(axis.shares is None for axis in self.axes):
             return self
         axes = tuple(
-            axis if axis.shares is None else Axis.of_levels(axis.column, data.level_shares(axis.column, len(axis.shares)))
+            axis
+            if axis.shares is None
+            else Axis.of_levels(axis.column, data.level_shares(axis.column, len(axis.shares)))
             for axis in self.axes
         )
         return replace(self, axes=axes)

@@ -18,7 +18,9 @@ def whole_number(value: Any, argument: str, least: int = 0) -> int:
     return int(value)
 
 
-def number_between(value: Any, argument: str, low: float = 0.0, high: float = math.inf, *, closed: bool = False) -> float:
+def number_between(
+    value: Any, argument: str, low: float = 0.0, high: float = math.inf, *, closed: bool = False
+) -> float:
     """The bounds are excluded, except `low` if `closed`."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_number and (low < value < high or (closed and value == low))):

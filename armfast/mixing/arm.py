@@ -162,7 +162,9 @@ class ARM(Mixer):
         x = law.schema.read(X, type(self).__name__)
         weight = None if sample_weight is None else read_numbers(sample_weight, "sample_weight", len(x))
         if weight is not None and weight.min() <= 0:
-            raise ValueError(f"sample_weight must be positive for new rows, but is not in row {np.argmax(weight <= 0)}.")
+            raise ValueError(
+                f"sample_weight must be positive for new rows, but is not in row {np.argmax(weight <= 0)}."
+            )
         predicted = self.predict(X) if self._mixture.foreign else self._mixture.function.values(x)
         return predicted, law.scale(x, predicted, weight)
 

@@ -36,4 +36,6 @@ def calibrate(
     known = np.flatnonzero(shares)[:: len(rows) // (MOST_ROWS + 1) + 1]
     rows, residuals = rows[known], total[known] / shares[known]
     errors = residuals * data.root_weight[rows]
-    return PredictiveLaw.calibrate(schema, data.x[rows], data.y[rows] - residuals, errors, data.smallest_scale, weight_unit)
+    return PredictiveLaw.calibrate(
+        schema, data.x[rows], data.y[rows] - residuals, errors, data.smallest_scale, weight_unit
+    )

@@ -52,7 +52,10 @@ def _terms_of_degree(contrasts: dict[int, int], degree: int) -> Iterator[Term]:
         powers = [(column, len(list(repeats))) for column, repeats in groupby(columns)]
         if all(contrasts[column] < 0 or power == 1 for column, power in powers):
             yield from product(
-                *([(c, k) for k in ([power] if contrasts[c] < 0 else range(1, contrasts[c] + 1))] for c, power in powers)
+                *(
+                    [(c, k) for k in ([power] if contrasts[c] < 0 else range(1, contrasts[c] + 1))]
+                    for c, power in powers
+                )
             )
 
 
