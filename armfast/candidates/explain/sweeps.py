@@ -7,12 +7,12 @@ import numpy as np
 from armfast.forms.series import Terms
 from armfast.support.arrays import Floats, Indices, chunks
 
-_CELLS = 250_000
+CHUNK_CELLS = 100_000
 
 
 def design_chunks(terms: Terms, x: Floats, *, differentiated: int = -1) -> Iterator[tuple[slice, Floats]]:
     """Yield each chunk of rows with its design, terms × rows."""
-    for rows in chunks(len(x), max(64, _CELLS // max(1, len(terms)))):
+    for rows in chunks(len(x), max(64, CHUNK_CELLS // max(1, len(terms)))):
         yield rows, terms.design(x[rows], differentiated=differentiated)
 
 

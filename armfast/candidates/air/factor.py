@@ -1,0 +1,97 @@
+"""A least-squares fit that grows and shrinks at its end, and knows its residuals and leverages at every size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armfast._native import series_qr
+from armfast.candidates.air.orthogonal import orthonormalise
+from armfast.inputs.data import Data
+from armfast.support.arrays import Floats, Indices, chunks
+
+SQUARES, LEFT_OUT_SQUARES, SCORED_ROWS, CROWDED_ROWS = range(4)  # the columns of `Factor.tallies`
+_CELLS_PER_CALL = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    size: int
+    state: Floats
+
+
+class Factor:
+    """The weighted terms are `lower @ q`, where the rows of `q` are orthonormal, or zero for a dependent term.
+
+    The first term is the constant. If the rows have groups, they must be in order of group.
+    """
+
+    def __init__(self, data: Data, capacity: int) -> None:
+        rows = len(data)
+        self.size = 0
+        self.q, self.lower = np.empty((capacity, rows)), np.zeros((capacity, capacity))
+        self.noise, self.effects = np.zeros((2, capacity))
+        self.tallies = np.empty((capacity, 4))  # of the fit that ends with each term
+        self.least_slack = np.full(rows, -np.inf)  # a row with less counts as crowded
+        self._state = np.ones((2 if data.groups is None else 3, rows))
+        self._state[::2] = (data.y - data.y_mean) * data.root_weight
+        self.residual, self.slack = self._state[:2]  # slack is 1 − leverage
+        self._edges: Indices | None = None
+        if data.groups is not None:
+            self._edges = np.flatnonzero(np.diff(data.groups, prepend=-1, append=-1))
+            self._history = np.empty((rows, capacity))
+        self.q[0] = data.root_weight
+        self.absorb(1)
+
+    def absorb(self, count: int) -> None:
+        """Append the terms that the caller has written to the next rows of `q`, with their errors in `noise`."""
+        start, stop = self.size, self.size + count
+        orthonormalise(self.q, self.lower, self.noise, start, stop)
+        np.dot(self.q[start:stop], self.residual, out=self.effects[start:stop])
+        self._advance(stop)
+
+    def mark(self) -> Mark:
+        return Mark(self.size, self._state.copy())
+
+    def rewind(self, mark: Mark, size: int) -> None:
+        """Keep the first `size` terms. `mark` was made at that size or a smaller one."""
+        if size < self.size:
+            self.size, self._state[:] = mark.size, mark.state
+            self._advance(size)
+
+    def ranks(self) -> Indices:
+        """Of the fit that ends with each term."""
+        return (self.lower.diagonal()[: self.size] > 0).cumsum()
+
+    def whitener(self) -> Floats:
+        """Return the inverse of `lower`, with zeros for dependent terms."""
+        from scipy.linalg import lapack
+
+        lower = self.lower[: self.size, : self.size]
+        is_dependent = lower.diagonal() == 0
+        inverse = lapack.dtrtri((lower + np.diag(is_dependent)).T)[0].T
+        inverse[is_dependent] = 0
+        return inverse
+
+    def coefficients(self) -> Floats:
+        from scipy.linalg import lapack
+
+        lower = self.lower[: self.size, : self.size]
+        return lapack.dtrtrs((lower + np.diag(lower.diagonal() == 0)).T, self.effects[: self.size])[0]
+
+    def left_out_residuals(self) -> Floats:
+        """Weighted, and NaN on a row that the fit passes through whatever its y."""
+        if self._edges is not None:
+            return self._state[2].copy()
+        return self.residual / np.where(self.slack > 1e-11, self.slack, np.nan)
+
+    def _advance(self, stop: int) -> None:
+        first, cost = self.size, self.q.shape[1] * (1 if self._edges is None else stop)
+        for part in chunks(stop - first, _CELLS_PER_CALL // cost):
+            terms = slice(first + part.start, first + part.stop)
+            q, effects, tallies = self.q[terms], self.effects[terms], self.tallies[terms]
+            series_qr.advance(q, effects, self.least_slack, self.residual, self.slack, tallies)
+            if self._edges is not None:
+                sums = np.empty(len(q))
+                series_qr.advance_groups(q, effects, terms.start, self._edges, self._history, self._state[2], sums)
+                tallies[:, LEFT_OUT_SQUARES], tallies[:, SCORED_ROWS] = sums, q.shape[1]
+        self.size = stop

@@ -1,0 +1,79 @@
+"""Cheap guesses, from sums of squares alone, at the moves that the criterion will accept."""
+
+import numpy as np
+
+from armfast._native import stepwise
+from armfast.candidates.air.catalogue import Catalogue
+from armfast.candidates.air.selection import Selection
+from armfast.support.arrays import Floats, Indices
+
+SHORTLIST_TERMS = 128
+_LEAST_NEW_SHARE = 1e-12  # of a term's square sum; a Gram matrix cannot tell less from rounding error
+# The guesses are lenient, as shares of a term's price, so that the criterion decides the close cases.
+_PRICE_TO_ADD, _PRICE_TO_REMOVE = 0.9, 1.5
+
+
+def look_ahead(catalogue: Catalogue, components: Indices, counts: Indices) -> Indices:
+    """Return how far to look from each count. It spans about three total degrees, so useless terms do not end it."""
+    least = np.where(catalogue.orders[components] > 2, 10, 6)
+    terms = np.maximum(least, min(64, SHORTLIST_TERMS // len(catalogue.searched))) + counts // 2
+    steps = np.maximum(terms // catalogue.widths[components], np.where(catalogue.widths[components] > 16, 1, 3))
+    return np.minimum(counts + steps, catalogue.most[components])
+
+
+def screen(selection: Selection, components: Indices, starts: Indices, stops: Indices, tolls: Floats) -> Floats:
+    """Rate each component by how its next terms go with the residuals, as if all terms were orthogonal."""
+    factor = selection.factor
+    owners, positions, edges = selection.catalogue.between(components, starts, stops)
+    products, squares = np.zeros((2, len(owners))), np.zeros(len(owners))
+    against = np.array([factor.residual, factor.q[0]])
+    for rows, design in selection.design.chunks(selection.catalogue.terms(owners, positions)):
+        products += against[:, rows] @ design.T
+        squares += np.vecdot(design, design)
+    spreads = squares - products[1] ** 2
+    gains = products[0] ** 2 / np.where(spreads > _LEAST_NEW_SHARE * squares, spreads, np.inf) / _variance(selection)
+    lengths, totals = np.diff(edges), gains.cumsum()
+    net = totals - (totals[edges[:-1]] - gains[edges[:-1]] + tolls).repeat(lengths)
+    return np.maximum.reduceat(net / (np.arange(1, len(owners) + 1) - edges[:-1].repeat(lengths)), edges[:-1])
+
+
+def additions(
+    selection: Selection, components: Indices, starts: Indices, stops: Indices, tolls: Floats
+) -> tuple[Indices, Indices]:
+    """Return the component and the new count of each move, best first."""
+    catalogue, factor = selection.catalogue, selection.factor
+    owners, positions, edges = catalogue.between(components, starts, stops)
+    gram, shared = np.zeros((len(owners), len(owners))), np.zeros((factor.size, len(owners)))
+    targets = np.zeros(len(owners))
+    for rows, design in selection.design.chunks(catalogue.terms(owners, positions)):
+        gram += design @ design.T
+        shared += factor.q[: factor.size, rows] @ design.T
+        targets += design @ factor.residual[rows]
+    least_pivots, widths = _LEAST_NEW_SHARE * gram.diagonal(), catalogue.widths[components]
+    gram -= shared.T @ shared
+    search = stepwise.Stepwise(gram, targets, least_pivots, edges, widths, tolls, True)
+    windows, moved = _run(search, selection, _PRICE_TO_ADD, min(len(owners), selection.capacity - selection.size))
+    return components[windows], starts[windows] + moved // widths[windows]
+
+
+def removals(selection: Selection, components: Indices, counts: Indices, tolls: Floats) -> tuple[Indices, Indices]:
+    """Return the component and the new count of each move, cheapest first. `components` are all that may shrink."""
+    free = slice(selection.base.size, selection.size)
+    order = free.start + np.lexsort((-selection.positions[free], selection.components[free]))
+    whitener, widths = selection.factor.whitener()[:, order], selection.catalogue.widths[components]
+    gram, coefficients = whitener.T @ whitener, selection.factor.effects[: selection.size] @ whitener
+    edges = np.append(0, (counts * widths).cumsum())
+    search = stepwise.Stepwise(gram, coefficients, _LEAST_NEW_SHARE * gram.diagonal(), edges, widths, tolls, False)
+    windows, moved = _run(search, selection, _PRICE_TO_REMOVE, len(order))
+    return components[windows], counts[windows] - moved // widths[windows]
+
+
+def _variance(selection: Selection) -> float:
+    return max(selection.square_sum / max(selection.spare_rows, 1), selection.least_variance)
+
+
+def _run(search: stepwise.Stepwise, selection: Selection, leniency: float, room: int) -> Indices:
+    price = leniency * selection.criterion.price(_variance(selection))
+    moves = np.empty((room, 2), dtype=np.int64)
+    count = search.run(selection.square_sum, selection.spare_rows, selection.least_variance, price, room, moves)
+    return moves[:count].T
