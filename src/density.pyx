@@ -17,24 +17,39 @@ cpdef enum Summand:
     SQUARE_SHARE_SLOPE = 3  # u (1 − u), for Newton's steps toward it
 
 
-def square_sums(const double[:, ::1] residuals, const uint8_t[:, ::1] roles, const double[::1] weight, double[:, ::1] out):
+def square_sums(
+    const double[:, ::1] residuals, const uint8_t[:, ::1] roles, const double[::1] weight, double[:, ::1] out
+):
     """Add the weighted squares in the roles 1, 2 and 4 to the three rows of `out`."""
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, split, splits = roles.shape[1]
+    cdef const double* values
+    cdef const uint8_t* cell_roles
+    cdef double* sums = &out[0, 0]
+    cdef double factor
     with nogil:
-        for row in range(residuals.shape[0]):
-            add_squares(&residuals[row, 0], &roles[row, 0], weight[row], residuals.shape[1], &out[0, 0])
+        for row in range(roles.shape[0]):
+            values, cell_roles, factor = &residuals[row, 0], &roles[row, 0], weight[row]
+            for split in range(splits):
+                add_by_role(factor * values[split] * values[split], cell_roles[split], sums + split, splits)
 
 
-cdef inline void add_squares(
-    const double* residuals, const uint8_t* roles, double weight, Py_ssize_t splits, double* out
-) noexcept nogil:
-    cdef double square, role
-    cdef Py_ssize_t split
-    for split in range(splits):
-        square, role = weight * residuals[split] * residuals[split], roles[split]
-        out[split] += square if role == 1 else 0
-        out[splits + split] += square if role == 2 else 0
-        out[2 * splits + split] += square if role == 4 else 0
+def totals(const double[::1] values, const uint8_t[:, ::1] roles, double[:, ::1] out):
+    """Add each row's value, in the roles 1, 2 and 4, to the three rows of `out`."""
+    cdef Py_ssize_t row, split, splits = roles.shape[1]
+    cdef const uint8_t* cell_roles
+    cdef double* sums = &out[0, 0]
+    cdef double value
+    with nogil:
+        for row in range(roles.shape[0]):
+            value, cell_roles = values[row], &roles[row, 0]
+            for split in range(splits):
+                add_by_role(value, cell_roles[split], sums + split, splits)
+
+
+cdef inline void add_by_role(double value, double role, double* sums, Py_ssize_t stride) noexcept nogil:
+    sums[0] += value if role == 1 else 0
+    sums[stride] += value if role == 2 else 0
+    sums[2 * stride] += value if role == 4 else 0
 
 
 def accumulate(

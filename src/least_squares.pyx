@@ -107,7 +107,9 @@ cdef inline Py_ssize_t packed(Py_ssize_t row, Py_ssize_t column) noexcept nogil:
     return row * (row + 1) // 2 + column
 
 
-cdef void gather_lanes(const double[:, ::1] grams, const int64_t[::1] chain, Py_ssize_t first, double* out) noexcept nogil:
+cdef void gather_lanes(
+    const double[:, ::1] grams, const int64_t[::1] chain, Py_ssize_t first, double* out
+) noexcept nogil:
     """Lanes past the last split repeat it."""
     cdef Py_ssize_t i, j, lane, count = min(<Py_ssize_t>LANES, grams.shape[1] - first)
     cdef const double* source

@@ -1,6 +1,9 @@
-"""One pass over the user's numbers."""
+"""Single passes over the user's numbers."""
 
 from libc.math cimport INFINITY, fabs
+
+cdef enum:
+    RUN = 64
 
 
 def all_within(const double[:, ::1] x, double limit):
@@ -12,26 +15,45 @@ def all_within(const double[:, ::1] x, double limit):
     return beyond == 0
 
 
-def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1] lows, double[:, ::1] highs):
-    """Copy x, and leave the bounds of each column spread over the rows of `lows` and `highs`.
-
-    Those rows make the inner loop long however few the columns are. NaN counts as infinitely high.
-    """
-    cdef Py_ssize_t size = x.shape[0] * x.shape[1], width = lows.shape[0] * lows.shape[1], start = 0, i
-    cdef const double* source = &x[0, 0]
-    cdef double* target = &copy[0, 0]
-    cdef double* low = &lows[0, 0]
-    cdef double* high = &highs[0, 0]
-    cdef double value
+def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1] bounds):
+    """Copy x, and write each column's least and greatest value to the two rows of `bounds`. NaN counts as infinity."""
+    cdef Py_ssize_t columns = x.shape[1], size = x.shape[0] * columns, i
+    cdef double lows[RUN]
+    cdef double highs[RUN]
     with nogil:
-        for i in range(width):
-            low[i] = INFINITY
-            high[i] = -INFINITY
-        while start < size:
-            for i in range(min(width, size - start)):
-                value = source[start + i]
-                target[start + i] = value
-                value = value if value == value else INFINITY
-                low[i] = value if value < low[i] else low[i]
-                high[i] = value if value > high[i] else high[i]
-            start += width
+        if columns > RUN // 2:
+            copy_in_runs(&x[0, 0], size, columns, &copy[0, 0], &bounds[0, 0], &bounds[1, 0])
+        else:
+            # Several rows make one run, so that the inner loop is long however few the columns are.
+            copy_in_runs(&x[0, 0], size, RUN - RUN % columns, &copy[0, 0], lows, highs)
+            for i in range(RUN - RUN % columns):
+                bounds[0, i % columns] = lows[i] if i < columns else min(lows[i], bounds[0, i % columns])
+                bounds[1, i % columns] = highs[i] if i < columns else max(highs[i], bounds[1, i % columns])
+
+
+cdef void copy_in_runs(
+    const double* source, Py_ssize_t size, Py_ssize_t run, double* target, double* low, double* high
+) noexcept nogil:
+    cdef Py_ssize_t start = 0, i
+    cdef double value
+    for i in range(run):
+        low[i], high[i] = INFINITY, -INFINITY
+    while start < size:
+        for i in range(min(run, size - start)):
+            value = source[start + i]
+            target[start + i] = value
+            value = value if value == value else INFINITY
+            low[i] = value if value < low[i] else low[i]
+            high[i] = value if value > high[i] else high[i]
+        start += run
+
+
+def are_ordinary(const double[:, ::1] bounds, double largest, double least_spread, double least_relative_spread):
+    """Return whether every column is within `largest`, and is constant or else has more than both least spreads."""
+    cdef Py_ssize_t column
+    cdef double size, spread
+    for column in range(bounds.shape[1]):
+        size, spread = max(-bounds[0, column], bounds[1, column]), bounds[1, column] - bounds[0, column]
+        if not size <= largest or 0 < spread <= max(least_spread, least_relative_spread * size):
+            return False
+    return True

@@ -9,6 +9,7 @@ class Summand(IntEnum):
     SQUARE_SHARE_SLOPE = 3
 
 def square_sums(residuals: Floats, roles: Bytes, weight: Floats, out: Floats) -> None: ...
+def totals(values: Floats, roles: Bytes, out: Floats) -> None: ...
 def accumulate(
     summand: Summand,
     residuals: Floats,

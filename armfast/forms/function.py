@@ -64,7 +64,7 @@ class Function:
     def average(weights: Iterable[float], functions: Sequence["Function"]) -> "Function":
         """Return the weighted sum of functions, with like forms merged."""
         weights = [float(weight) for weight in weights]
-        alike: dict[Hashable, tuple[list[float], list[Form]]] = {}
+        alike: dict[tuple[type, Hashable], tuple[list[float], list[Form]]] = {}
         for outer, function in zip(weights, functions, strict=True):
             for inner, form in zip(function.weights, function.forms, strict=True):
                 group = alike.setdefault((type(form), form.merge_key()), ([], []))
@@ -87,7 +87,7 @@ class Function:
             piece.write(words)
 
     def values(self, x: Floats) -> Floats:
-        if len(x) <= FEW_ROWS:
+        if len(x) <= self._rows_per_call:
             out = np.empty(len(x))
             self._opened.values(x, out)
             return out
@@ -112,9 +112,16 @@ class Function:
         return list(zip(self.weights, self.forms, strict=True))
 
     def _evaluate(self, loop: Any, x: Floats, out: Floats) -> Floats:
-        for part in chunks(len(x), _WORK_PER_CALL // (1 + sum(form.cost for form in self.forms))):
+        for part in chunks(len(x), self._rows_per_call):
             loop(x[part], out[part])
         return out
+
+    @cached_property
+    def _rows_per_call(self) -> int:
+        """The most rows that one call of the evaluator should get."""
+        if any(form.has_own_loop for form in self.forms):
+            return FEW_ROWS
+        return max(FEW_ROWS, _WORK_PER_CALL // (1 + sum(form.cost for form in self.forms)))
 
     @cached_property
     def _opened(self) -> evaluator.Sum:

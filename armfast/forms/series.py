@@ -27,8 +27,9 @@ class Terms:
     @staticmethod
     def of(axes: Sequence[Axis], terms: Sequence[Term]) -> "Terms":
         factors = max(1, max(map(len, terms), default=0))
-        padded = [term + ((0, 0),) * (factors - len(term)) for term in terms]
-        pairs = np.array(padded, dtype=np.int64).reshape(len(terms), factors, 2)
+        padding = [((0, 0),) * (factors - length) for length in range(factors + 1)]
+        flat = [number for term in terms for factor in term + padding[len(term)] for number in factor]
+        pairs = np.array(flat, dtype=np.int64).reshape(len(terms), factors, 2)
         return Terms(tuple(axes), pairs[:, :, 0], pairs[:, :, 1])
 
     def __len__(self) -> int:
@@ -61,28 +62,34 @@ class Terms:
         return out
 
     def write(self, words: Words) -> None:
-        words.integer(len(self.axes))
-        for axis in self.axes:
-            axis.write(words)
-        words.integer(*self.axis_of.shape)
-        words.integers(self.axis_of)
-        words.integers(self.function_of)
+        words.copy(self._bytes)
 
-    def table_size(self) -> int:
-        """Return how many axis functions the evaluator tabulates for one row."""
-        highest = np.zeros(max(1, len(self.axes)), dtype=np.int64)
+    def fit_one_table(self) -> bool:
+        """Whether the evaluator has room for all the axis functions of one row."""
+        if self.function_of.sum() < evaluator.TABLE_LIMIT:
+            return True
+        highest = np.zeros(len(self.axes), dtype=np.int64)
         np.maximum.at(highest, self.axis_of.ravel(), self.function_of.ravel())
-        return 1 + int(highest.sum())
+        return bool(highest.sum() < evaluator.TABLE_LIMIT)
 
     @cached_property
     def _last_column(self) -> int:
         return max((axis.column for axis in self.axes), default=-1)
 
     @cached_property
-    def _opened(self) -> evaluator.Terms:
+    def _bytes(self) -> bytes:
         words = Words()
-        self.write(words)
-        return evaluator.Terms(bytes(words), self._last_column + 1)
+        words.integer(len(self.axes))
+        for axis in self.axes:
+            axis.write(words)
+        words.integer(*self.axis_of.shape)
+        words.integers(self.axis_of)
+        words.integers(self.function_of)
+        return bytes(words)
+
+    @cached_property
+    def _opened(self) -> evaluator.Terms:
+        return evaluator.Terms(self._bytes, self._last_column + 1)
 
 
 @record
@@ -102,9 +109,9 @@ class Series(Form):
 
     def pieces(self) -> Iterable["Series"]:
         # A term with a zero coefficient may be of a column that this model never checks, so it must not be read.
-        live = self if self.coefficients.all() else self._take(np.flatnonzero(self.coefficients))
-        count = len(live.terms)
-        if count <= 1 or live.terms.table_size() <= evaluator.TABLE_LIMIT:
+        nonzero = self.coefficients.nonzero()[0]
+        live, count = self if len(nonzero) == len(self.coefficients) else self._take(nonzero), len(nonzero)
+        if count <= 1 or live.terms.fit_one_table():
             return (live,)
         return (*live._take(slice(count // 2)).pieces(), *live._take(slice(count // 2, count)).pieces())
 

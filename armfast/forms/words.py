@@ -30,6 +30,9 @@ class Words:
         self.integer(len(encoded))
         self._parts.append(encoded + bytes(-len(encoded) % 8))
 
+    def copy(self, written: bytes) -> None:
+        self._parts.append(written)
+
     def _array(self, values: np.ndarray) -> None:
         self.integer(values.size)
         self._parts.append(values.tobytes())

@@ -9,7 +9,7 @@ import numpy as np
 
 
 def is_whole(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
 def whole_number(value: Any, argument: str, least: int = 0) -> int:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from armfast._native import density
 from armfast.inputs.data import Data
 from armfast.support.arrays import Bytes, Floats, Indices, Mask
 
@@ -39,16 +40,22 @@ class Batch:
         return self.roles == TRAIN
 
     @cached_property
-    def training_counts(self) -> Indices:
-        """The number of training rows in each split."""
-        return self.totals(TRAIN).astype(np.int64)
+    def counts(self) -> Floats:
+        """3 × splits: the number of rows that train, calibrate and are scored."""
+        return self.totals(None)
 
-    def totals(self, role: int, values: Floats | None = None) -> Floats:
-        """Return each split's sum of one value for each row, or its count of rows, over those in a role."""
+    @cached_property
+    def training_counts(self) -> Indices:
+        return self.counts[0].astype(np.int64)
+
+    def totals(self, values: Floats | None) -> Floats:
+        """Return 3 × splits: the sums of one value for each row, or of ones, in each of the three roles."""
+        roles = self.unit_roles if self.calibrating is None else self.roles
         if self.calibrating is None and self.units is not None:
-            return np.bincount(self.units, values, minlength=len(self.unit_roles)) @ (self.unit_roles & role != 0)
-        is_in = self.roles & role != 0
-        return np.ones(len(is_in)) @ is_in if values is None else values @ is_in
+            values = np.bincount(self.units, values, minlength=len(roles)).astype(float)
+        totals = np.zeros((3, len(self)))
+        density.totals(np.ones(len(roles)) if values is None else values, roles, totals)
+        return totals
 
     def select(self, splits: slice) -> "Batch":
         calibrating = None if self.calibrating is None else self.calibrating[:, splits].copy()

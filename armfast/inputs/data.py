@@ -1,5 +1,6 @@
 """Training rows, once they are checked."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -51,19 +52,24 @@ class Data:
     @cached_property
     def y_mean(self) -> float:
         """Exact for a constant y. Subtract it before summing squares, as y may have a large offset."""
-        return float(self.y[0] + np.average(self.y - self.y[0], weights=self.weight))
+        return float(self.y[0]) + self._mean(self.y - self.y[0])
 
     @cached_property
     def y_spread(self) -> float:
         """The weighted standard deviation."""
-        return float(np.sqrt(np.average((self.y - self.y_mean) ** 2, weights=self.weight)))
+        return math.sqrt(self._mean(np.square(self.y - self.y_mean)))
 
     @cached_property
     def smallest_scale(self) -> float:
         """Residuals below this are rounding error, so all fits that reach it count as equally exact."""
-        return max(1e-9 * self.y_spread, 16 * EPSILON * float(np.abs(self.y).max())) or 1.0
+        return max(1e-9 * self.y_spread, 16 * EPSILON * abs(self.y_mean)) or 1.0
 
     def level_shares(self, column: int, levels: int) -> Floats:
         """Return each level's share of the weight."""
         totals = np.bincount(self.x[:, column].astype(np.int64), self.weight, minlength=levels)
         return totals / totals.sum()
+
+    def _mean(self, values: Floats) -> float:
+        if self.weight is None:
+            return float(values.sum()) / len(values)
+        return float(values @ self.weight / self.weight.sum())

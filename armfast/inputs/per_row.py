@@ -9,8 +9,14 @@ from armfast.support.arrays import Floats, Indices
 from armfast.support.errors import DataConversionWarning, as_in_sklearn, warn
 
 
-def read_target(y: Any, rows: int, kept: Indices | None = None) -> Floats:
-    """Return a copy of y, at the rows `kept` if given."""
+def read_target(y: Any, rows: int) -> Floats:
+    values = unchecked_target(y, rows, None)
+    check_finite(values, "y")
+    return values
+
+
+def unchecked_target(y: Any, rows: int, kept: Indices | None) -> Floats:
+    """Return y at the rows `kept`. It may be the user's own array, and may hold NaN."""
     if y is None:
         raise ValueError("A regressor requires y to be passed, but the target y is None.")
     vector = read_vector(y, "y")
@@ -30,7 +36,9 @@ def read_target(y: Any, rows: int, kept: Indices | None = None) -> Floats:
 def read_numbers(source: Any, argument: str, rows: int, kept: Indices | None = None) -> Floats:
     """Return one finite number for each row, from as many or from a single one."""
     vector = read_vector(np.full(rows, source) if np.isscalar(source) else source, argument)
-    return _as_numbers(vector, argument, rows, kept)
+    values = _as_numbers(vector, argument, rows, kept).copy()
+    check_finite(values, argument, kept)
+    return values
 
 
 def read_weights(sample_weight: Any, rows: int) -> Floats:
@@ -45,7 +53,7 @@ def read_weights(sample_weight: Any, rows: int) -> Floats:
 def read_groups(groups: Any, rows: int, kept: Indices | None) -> Indices:
     """Return codes in order of first appearance, so that renaming the groups changes nothing."""
     # Identifiers may be integers too large for a float.
-    is_integer = getattr(np.asarray(groups).dtype, "kind", "") in "iu"
+    is_integer = np.asarray(groups).dtype.kind in "iu"
     vector = Vector(CATEGORY, np.asarray(groups)) if is_integer else read_vector(groups, "groups")
     labels = _one_per_row(vector.values, "groups", rows, kept)
     if vector.kind != CATEGORY:
@@ -68,9 +76,7 @@ def _as_numbers(vector: Vector, argument: str, rows: int, kept: Indices | None) 
     if vector.kind != NUMBER:
         held = "text or levels" if vector.kind == CATEGORY else vector.kind
         raise ValueError(f"{argument} must hold numbers, but holds {held}. Convert it.")
-    values = np.array(_one_per_row(vector.values, argument, rows, kept))
-    check_finite(values, argument, kept)
-    return values
+    return _one_per_row(vector.values, argument, rows, kept)
 
 
 def _one_per_row(values: np.ndarray, argument: str, rows: int, kept: Indices | None) -> np.ndarray:

@@ -11,10 +11,8 @@ from armfast.inputs.levels import encode
 from armfast.inputs.tables import Table, column_label, find_columns, missing_column
 from armfast.inputs.vectors import CATEGORY, NUMBER, UNUSED, check_finite
 from armfast.support import limits
-from armfast.support.arrays import Floats, Indices
+from armfast.support.arrays import Floats, Indices, as_c_floats
 from armfast.support.records import record
-
-_FLOAT64 = np.dtype(np.float64)
 
 
 @record
@@ -26,6 +24,7 @@ class Schema:
     levels: tuple[tuple[str, ...], ...]  # empty but for categories
     low: Floats
     high: Floats
+    middle: Floats  # the median of a sample of the rows: where a plot holds the columns that it does not vary
 
     @property
     def width(self) -> int:
@@ -33,11 +32,11 @@ class Schema:
 
     @cached_property
     def used(self) -> Indices:
-        return np.flatnonzero([kind != UNUSED for kind in self.kinds])
+        return np.array([column for column, kind in enumerate(self.kinds) if kind != UNUSED], dtype=np.int64)
 
     def find(self, selection: Any, argument: str = "columns") -> Indices:
         """Return the positions of the columns that the user picked by position or name. None picks all."""
-        return find_columns(selection, self.names, self.width, argument)
+        return np.array(find_columns(selection, self.names, self.width, argument), dtype=np.int64)
 
     def key(self, column: int) -> str | int:
         """Return what the user calls a column: its name, or its position in an array."""
@@ -62,8 +61,8 @@ class Schema:
 
     def read(self, X: Any, reader: str = "the model") -> Floats:
         """Return new rows as C-ordered floats, in the columns of `fit`. Unused columns may hold anything."""
-        if type(X) is np.ndarray and X.dtype == _FLOAT64 and X.ndim == 2 and X.shape[1] == len(self.kinds):
-            x = X if X.flags.carray else np.require(X, requirements="CA")
+        if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.shape[1] == len(self.kinds):
+            x = as_c_floats(X)
             if self._holds_only_numbers and len(x) and scan.all_within(x, limits.LARGEST_VALUE):
                 return x
         return self._read_table(Table(X), reader)

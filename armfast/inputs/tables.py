@@ -1,11 +1,11 @@
 """The user's X, whether an array or any library's data frame, read one column at a time."""
 
-from collections.abc import Iterable
-from numbers import Integral
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from armfast.inputs.arguments import is_whole
 from armfast.inputs.vectors import Vector, as_array, from_array, from_series
 from armfast.support import limits
 from armfast.support.arrays import Indices
@@ -65,20 +65,22 @@ def missing_column(name: str) -> ValueError:
     return ValueError(f"X lacks the column {name!r}, which the model was fitted on.")
 
 
-def find_columns(selection: Any, names: tuple[str, ...] | None, width: int, argument: str = "columns") -> Indices:
+def find_columns(selection: Any, names: tuple[str, ...] | None, width: int, argument: str = "columns") -> list[int]:
     """Return the positions of the columns that the user picked by position or name. None picks all."""
     if selection is None:
-        return np.arange(width)
+        return list(range(width))
     if isinstance(selection, str) or not isinstance(selection, Iterable):
         selection = [selection]
+    elif isinstance(selection, Iterator):
+        raise ValueError(f"{argument} must be a list or a tuple, not a {type(selection).__name__}.")
     positions = [_find_column(each, names, width, argument) for each in selection]
     if len(set(positions)) < len(positions):
-        raise ValueError(f"{argument} names a column twice: {list(selection)!r}.")
-    return np.array(positions, dtype=np.int64)
+        raise ValueError(f"{argument} names a column twice: {selection!r}.")
+    return positions
 
 
 def _find_column(column: Any, names: tuple[str, ...] | None, width: int, argument: str) -> int:
-    if isinstance(column, Integral) and not isinstance(column, bool):
+    if is_whole(column):
         if not -width <= int(column) < width:
             raise ValueError(f"{argument} has the position {column}, but X has {width} feature(s).")
         return int(column) % width

@@ -13,6 +13,7 @@ from armfast.support.arrays import Floats, Indices
 
 NUMBER, DATE, DURATION, CATEGORY, UNUSED = "numbers", "dates", "durations", "levels", "nothing used"
 COMPLEX_REFUSAL = "Complex data not supported"
+_PLAIN = (np.ndarray, list, tuple, range)
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Vector:
 
 
 def read_vector(source: Any, label: str) -> Vector:
-    if not isinstance(source, np.ndarray | list | tuple | range):
+    if not isinstance(source, _PLAIN):
         import narwhals
 
         series = narwhals.from_native(source, series_only=True, pass_through=True)
@@ -35,8 +36,10 @@ def read_vector(source: Any, label: str) -> Vector:
 
 
 def as_array(source: Any, label: str) -> np.ndarray:
-    if isinstance(source, np.ma.MaskedArray) and np.ma.is_masked(source):
-        return np.where(source.mask, np.array(None), source.data.astype(object))
+    if type(source) is np.ndarray:
+        return source
+    if isinstance(source, np.ndarray) and np.ma.is_masked(source):
+        return np.where(np.ma.getmask(source), np.array(None), np.asarray(source, dtype=object))
     try:
         array = np.asarray(source)
     except ValueError as error:

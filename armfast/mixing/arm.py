@@ -111,14 +111,14 @@ class ARM(Mixer):
         trial = Trial(entrants, rules, training.data, splits, make_judge(rules, training, watch))
         is_automatic = isinstance(self.splits, str)
         count = stopping.first_count(splits.rows) if is_automatic else splits.count
-        while count > trial.evidence.splits:
+        while count > trial.count:
             # Steps 2 and 3: fit each candidate on one part, and take its likelihood on the other.
-            trial.extend(count, workers)
+            evidence = trial.extend(count, workers)
             # Step 4: normalise the likelihoods within each split, and average them.
             priors = [each.prior * isinstance(trial.refits[j], Trained) for j, each in enumerate(entrants)]
-            weights = _WEIGHTINGS[self.weighting](trial.evidence, np.array(priors), splits.draws()[:count])
+            weights = _WEIGHTINGS[self.weighting](evidence, np.array(priors), splits.draws()[:count])
             if is_automatic:
-                count = min(stopping.next_count(trial.evidence, weights), splits.count)
+                count = min(stopping.next_count(evidence, weights), splits.count)
         return trial, weights
 
     @property
@@ -182,7 +182,7 @@ def _has_holdout(rules: list[Rule]) -> bool:
 def _mix(entrants: list[Entrant], trial: Trial, weights: Weights, training: Training) -> State:
     evidence, schema, unit = trial.evidence, training.predictors.schema, training.weight_unit
     failures = trial.describe_failures()
-    report_failures([entrant.name for entrant in entrants], failures, weights.values.any())
+    report_failures([entrant.name for entrant in entrants], failures, bool(weights.values.any()))
     fits = [refit if isinstance(refit := trial.refits[j], Trained) else None for j in range(len(entrants))]
     members = [fit and as_member(entrant, fit.fit, training) for entrant, fit in zip(entrants, fits, strict=True)]
     left_out = [fit.left_out_residuals if fit and w else None for fit, w in zip(fits, weights.values, strict=True)]
@@ -191,7 +191,7 @@ def _mix(entrants: list[Entrant], trial: Trial, weights: Weights, training: Trai
         splits=replace(trial.splits, count=evidence.splits),
         log_likelihood=evidence.log_likelihood,
         mc_error=weights.mc_error,
-        seconds=evidence.seconds,
+        seconds=trial.seconds,
         failures=tuple(failures),
         losses=Deferred(lambda: Losses.of(evidence)),
         law=Deferred(lambda: calibrate(evidence, weights.values, left_out, schema, unit)),

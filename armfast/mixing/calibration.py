@@ -25,7 +25,7 @@ def calibrate(
     """
     data, rows = evidence.data, np.unique(evidence.cell_rows)
     total, shares = np.zeros((2, len(rows)))
-    for j in np.flatnonzero(weights > _LEAST_WEIGHT):
+    for j in np.flatnonzero(weights > _LEAST_WEIGHT).tolist():
         residuals, compute = evidence.mean_by_row(evidence.watched[j]), left_out[j]
         if compute is not None and len(data) <= MOST_ROWS:
             closer = compute()[rows]

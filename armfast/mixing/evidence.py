@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from armfast.inputs.data import Data
+from armfast.mixing.scoring import Score
 from armfast.support.arrays import Floats, Indices
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     data: Data
     law_starts: Indices  # where each candidate's laws start in `log_likelihood`, and then where they end
@@ -19,27 +21,24 @@ class Evidence:
     cell_rows: Indices
     cell_splits: Indices
     failures: list[str | None]  # the first reason of each candidate
-    seconds: Floats
 
     @staticmethod
-    def none_yet(data: Data, law_counts: Sequence[int]) -> "Evidence":
-        count, no_cells = len(law_counts), np.zeros(0, dtype=np.int64)
-        starts = np.cumsum([0, *law_counts])
-        scores = np.zeros((0, starts[-1])), np.zeros((0, count)), np.zeros((count, 0))
-        return Evidence(data, starts, *scores, no_cells, no_cells, [None] * count, np.zeros(count))
+    def of(data: Data, scores: Sequence[Sequence[Score]], cells: Sequence[tuple[Indices, Indices]]) -> "Evidence":
+        """Join each candidate's scores, and the watched cells, which are both in the order of their batches."""
+        return Evidence(
+            data,
+            np.array([0, *accumulate(len(own[0].log_likelihood) for own in scores)]),
+            np.concatenate([np.concatenate([each.log_likelihood for each in own], axis=1) for own in scores]).T,
+            np.concatenate([each.square_error for own in scores for each in own]).reshape(len(scores), -1).T,
+            np.concatenate([each.watched for own in scores for each in own]).reshape(len(scores), -1),
+            np.concatenate([rows for rows, _ in cells]),
+            np.concatenate([splits for _, splits in cells]),
+            [next((each.failure for each in own if each.failure), None) for own in scores],
+        )
 
     @property
     def splits(self) -> int:
         return len(self.square_error)
-
-    def make_room(self, splits: int, cell_rows: Indices, cell_splits: Indices) -> None:
-        """Grow to this many splits, which bring these new cells."""
-        more = splits - self.splits
-        self.log_likelihood = np.concatenate([self.log_likelihood, np.empty((more, self.law_starts[-1]))])
-        self.square_error = np.concatenate([self.square_error, np.empty((more, len(self.seconds)))])
-        self.watched = np.concatenate([self.watched, np.empty((len(self.seconds), len(cell_rows)))], axis=1)
-        self.cell_rows = np.concatenate([self.cell_rows, cell_rows])
-        self.cell_splits = np.concatenate([self.cell_splits, cell_splits])
 
     def watched_errors(self) -> Floats:
         """Return the watched residuals, weighted, in units of the smallest scale."""

@@ -112,7 +112,8 @@ class GivenLaw(Law):
 
     def _standard_log_likelihood(self, cells: Cells, inverse_scale: Floats) -> Floats:
         residuals, splits = cells.flattened()
-        return np.bincount(splits, self._law.logpdf(residuals * inverse_scale[splits]), minlength=len(cells.count))
+        densities = self._law.logpdf(residuals * inverse_scale[splits])
+        return np.bincount(splits, densities, minlength=len(cells.count)).astype(float)
 
 
 _NAMED = {"normal": Normal(), "laplace": Laplace()}

@@ -37,7 +37,7 @@ class Mixture(Fit):
         foreign = tuple(j for j, member in enumerate(members) if member is not None and not _has_function(member))
         shares = _without_negligible(weights)
         shares[list(foreign)] = 0
-        own = np.flatnonzero(shares)
+        own = shares.nonzero()[0].tolist()
         functions = [members[j]._fitted.fit.function for j in own]
         return {
             "function": Function.average(shares[own], functions) if functions else Function.of(width, 0),

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
 from armfast._native import density
 from armfast.inputs.batch import CALIBRATE, SCORE, TEST, TRAIN, Batch
 from armfast.inputs.data import Data
-from armfast.mixing.cells import Cells, square_sums_by_role
+from armfast.mixing.cells import Cells, Sums, square_sums_by_role
 from armfast.mixing.laws import Law
 from armfast.mixing.mixture import describe
 from armfast.mixing.noise import NoiseFeatures
@@ -85,10 +86,10 @@ class Round:
                 yield self._from_residuals(learner, rule, residuals)
             return
         for learner, rule, sums in zip(family.learners, rules, shortcut, strict=True):
-            calibration = self._rice if rule.source == "rice" else Cells(self._counts[TRAIN], sums.own)
-            log_likelihood = self._log_likelihood(rule, calibration, Cells(self._counts[SCORE], sums.test))
+            calibration = self._rice if rule.source == "rice" else Sums(self.batch.counts[0], sums.own)
+            log_likelihood = self._log_likelihood(rule, calibration, Sums(self.batch.counts[2], sums.test))
             score = Score(log_likelihood, sums.test / self._test_weight, sums.watched)
-            for split in np.flatnonzero(np.isnan(sums.test)).tolist():
+            for split in np.isnan(sums.test).nonzero()[0].tolist():
                 self._replace_by_plain_fit(score, learner, rule, split)
             yield score
 
@@ -104,7 +105,7 @@ class Round:
             residuals, unsolved = np.zeros(roles.shape), list(range(len(self.batch)))
         else:
             sums = square_sums_by_role(residuals, roles, weight)
-            unsolved = np.flatnonzero(np.isnan(sums[1] + sums[2])).tolist()
+            unsolved = np.isnan(sums[1] + sums[2]).nonzero()[0].tolist()
         if unsolved:
             failure = self._plain_loop(learner, rule, unsolved, residuals)
             sums = square_sums_by_role(residuals, roles, weight)
@@ -144,12 +145,12 @@ class Round:
             sums = square_sums_by_role(residuals, roles, self.data.weight_or_ones)
 
         def cells(role: int) -> Cells:
-            return Cells(self._counts[role], sums[role // 2], residuals, roles, role, self.data.root_weight)
+            return Cells(self.batch.counts[role // 2], sums[role // 2], residuals, roles, role, self.data.root_weight)
 
         calibration = self._rice if rule.source == "rice" else cells(role)
         return self._log_likelihood(rule, calibration, cells(SCORE)) - log_scale_sum
 
-    def _log_likelihood(self, rule: Rule, calibration: Cells, scored: Cells) -> Floats:
+    def _log_likelihood(self, rule: Rule, calibration: Any, scored: Any) -> Floats:
         floor = self.data.smallest_scale
         values = np.array([law.log_likelihood(scored, law.scale(calibration, floor)) for law in rule.laws])
         return np.fmax(values + self._log_root_weight, -np.inf)
@@ -168,24 +169,19 @@ class Round:
         return log_scale
 
     @cached_property
-    def _counts(self) -> dict[int, Floats]:
-        roles = (TRAIN, SCORE) if self.batch.calibrating is None else (TRAIN, CALIBRATE, SCORE)
-        return {role: self.batch.totals(role) for role in roles}
-
-    @cached_property
     def _test_weight(self) -> Floats:
-        if self.data.weight is None:
-            return self._counts[SCORE] + self._counts.get(CALIBRATE, 0)
-        return self.batch.totals(TEST, self.data.weight)
+        totals = self.batch.counts if self.data.weight is None else self.batch.totals(self.data.weight)
+        return totals[1] + totals[2]
 
     @cached_property
     def _log_root_weight(self) -> Floats | float:
         """A row's density is that of its weighted residual times the root of its weight."""
-        return 0.0 if self.data.weight is None else self.batch.totals(SCORE, np.log(self.data.root_weight))
+        return 0.0 if self.data.weight is None else self.batch.totals(np.log(self.data.root_weight))[2]
 
     @cached_property
     def _rice(self) -> Cells:
         order, data = self.judge.rice_order, self.data
+        assert order is not None
         roles = self.batch.roles.take(order, axis=0)
         differences, has_difference = np.empty(roles.shape), np.empty_like(roles)
         density.rice_differences(data.y[order], 1 / data.weight_or_ones[order], roles, differences, has_difference)

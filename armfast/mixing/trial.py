@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from armfast.mixing.scoring import Judge, Round, Rule, Score
 from armfast.mixing.splits import Splits
 from armfast.mixing.workers import Job, Workers
 from armfast.model.learner import Family, Trained
-from armfast.support.arrays import chunks
+from armfast.support.arrays import Floats, Indices
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,26 +71,31 @@ class Trial:
         self._data = replace(data, units=splits.units, seed=splits.seed % 2**31)
         self._needs_own_residuals = any(rule.source == "own" for rule in rules)
         self._teams = _form_teams(entrants, rules, self._data)
-        self.evidence = Evidence.none_yet(self._data, [len(rule.laws) for rule in rules])
+        self._scores: list[dict[int, Score]] = [{} for _ in entrants]  # by the first split of each batch
+        self._cells: dict[int, tuple[Indices, Indices]] = {}
+        self._refit_seconds = np.zeros(len(entrants))
         self.refits: dict[int, Trained | str] = {}
+        self.count = 0
 
-    def extend(self, count: int, workers: Workers) -> None:
+    def extend(self, count: int, workers: Workers) -> Evidence:
         """Score every candidate on the splits up to `count`. The first call also fits each on all rows."""
-        evidence, start = self.evidence, self.evidence.splits
-        self._watch_cells(start, count)
         refits = [] if self.refits else [RefitJob(team) for team in self._teams]
-        workers.expect((count - start + bool(refits)) * len(evidence.seconds))
-        failures: dict[int, list[tuple[int, str]]] = defaultdict(list)
-        for job, result in workers.run(refits, self._plan(start, count, workers)):
-            if isinstance(job, RefitJob):
-                for place, (self.refits[place], seconds) in zip(job.team.places, result, strict=True):
-                    evidence.seconds[place] += seconds
-                workers.advance(len(result))
-            elif isinstance(job, ScoreJob):
-                self._file(job, result, failures)
-                workers.advance(len(job.round.batch) * sum(map(len, result)))
-        for place, reasons in failures.items():
-            evidence.failures[place] = evidence.failures[place] or min(reasons)[1]
+        workers.expect((count - self.count + bool(refits)) * len(self._scores))
+        for job, results in workers.run(refits, self._plan(self.count, count, workers)):
+            if isinstance(job, ScoreJob):
+                self._file(job, results)
+                workers.advance(len(job.round.batch) * sum(map(len, results)))
+            elif isinstance(job, RefitJob):
+                for place, (refit, seconds) in zip(job.team.places, results, strict=True):
+                    self.refits[place], self._refit_seconds[place] = refit, seconds
+                workers.advance(len(results))
+        self.count = count
+        self.evidence = Evidence.of(self._data, list(map(_in_order, self._scores)), _in_order(self._cells))
+        return self.evidence
+
+    @property
+    def seconds(self) -> Floats:
+        return self._refit_seconds + [sum(score.seconds for score in scores.values()) for scores in self._scores]
 
     def describe_failures(self) -> list[str | None]:
         """Return what went wrong with each candidate, as the rest of a sentence about it."""
@@ -101,16 +109,6 @@ class Trial:
             described.append(reason)
         return described
 
-    def _watch_cells(self, start: int, stop: int) -> None:
-        rows, splits = [self.evidence.cell_rows[:0]], [self.evidence.cell_splits[:0]]
-        plain_splits = replace(self.splits, has_holdout=False) if self.splits.has_holdout else self.splits
-        for part in chunks(min(stop, self._judge.watch.splits) - start, 64):
-            batch = plain_splits.batch(slice(start + part.start, start + part.stop))
-            cell_rows, cell_splits = self._judge.watch.cells(batch)
-            rows.append(cell_rows)
-            splits.append(batch.first + cell_splits)
-        self.evidence.make_room(stop, np.concatenate(rows), np.concatenate(splits))
-
     def _plan(self, start: int, stop: int, workers: Workers) -> Iterator[Job]:
         """Teams that want batches of one size share them. A cluster gets them in one job, so the data crosses once."""
         teams_of: dict[int, list[Team]] = defaultdict(list)
@@ -123,7 +121,7 @@ class Trial:
                 yield from (ScoreJob(some, round_) for some in ([teams] if workers.executor else [[t] for t in teams]))
 
     def _batch_size(self, team: Team, splits: int, workers: Workers) -> int:
-        """Shared work is batched alike whoever runs it, so that its rounding is the same. The plain loop need not be."""
+        """Shared work is batched alike whoever runs it, so that it rounds alike. The plain loop need not be."""
         family = team.family
         if type(family) is Family:
             is_watched = workers.executor or workers.threads > 1 or workers.shows_progress
@@ -131,19 +129,18 @@ class Trial:
         can_sum = not self.splits.has_holdout and all(rule.needs_only_squares for rule in team.rules)
         return min(splits, family.summing_batch_size if can_sum else family.batch_size)
 
-    def _file(self, job: ScoreJob, result: list[list[Score]], failures: dict[int, list[tuple[int, str]]]) -> None:
-        evidence, batch = self.evidence, job.round.batch
-        splits = slice(batch.first, batch.first + len(batch))
-        cells = slice(*evidence.cell_splits.searchsorted([splits.start, splits.stop]).tolist())
-        law_starts = evidence.law_starts.tolist()
-        for team, scores in zip(job.teams, result, strict=True):
+    def _file(self, job: ScoreJob, results: list[list[Score]]) -> None:
+        first = job.round.batch.first
+        for team, scores in zip(job.teams, results, strict=True):
             for place, score in zip(team.places, scores, strict=True):
-                evidence.log_likelihood[splits, law_starts[place] : law_starts[place + 1]] = score.log_likelihood.T
-                evidence.square_error[splits, place] = score.square_error
-                evidence.watched[place, cells] = score.watched
-                evidence.seconds[place] += score.seconds
-                if score.failure:
-                    failures[place].append((batch.first, score.failure))
+                self._scores[place][first] = score
+            if team is self._teams[0]:
+                rows, splits = job.round.cells
+                self._cells[first] = rows, first + splits
+
+
+def _in_order(by_first_split: dict[int, T]) -> list[T]:
+    return [by_first_split[first] for first in sorted(by_first_split)]
 
 
 def _form_teams(entrants: Sequence[Entrant], rules: Sequence[Rule], data: Data) -> list[Team]:

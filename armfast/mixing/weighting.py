@@ -1,5 +1,6 @@
 """Steps 4 and 5 of ARM: from scores to weights. Stacking is the other way."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,24 +24,22 @@ class Weights:
 
 
 def arm_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weights:
-    """Normalise prior × likelihood within each split, and average over the splits. A prior of 0 shuts a candidate out."""
-    starts, law_counts = evidence.law_starts[:-1], np.diff(evidence.law_starts)
-    with np.errstate(divide="ignore"):
-        logs = evidence.log_likelihood + np.repeat(np.log(priors / law_counts), law_counts)
-    best = logs.max(axis=1, keepdims=True)
-    is_scored = best[:, 0] > -np.inf
-    if not is_scored.any():
+    """Normalise prior × likelihood within each split, and average. A prior of 0 shuts a candidate out."""
+    starts = evidence.law_starts[:-1]
+    law_counts = evidence.law_starts[1:] - starts
+    log_priors = np.log(priors / law_counts, out=np.full(len(priors), -np.inf), where=priors > 0)
+    logs = evidence.log_likelihood + log_priors.repeat(law_counts)
+    best = logs.max(axis=1)
+    scored = (best > -np.inf).nonzero()[0]
+    if not len(scored):
         return Weights(np.zeros(len(priors)), np.zeros((0, len(priors))))
-    shares = np.add.reduceat(np.exp(np.maximum(logs[is_scored] - best[is_scored], -750)), starts, axis=1)
-    shares /= shares.sum(axis=1, keepdims=True)
-    values = shares.mean(axis=0)
-    return Weights(values, _sum_by_draw((shares - values) / len(shares), draws[is_scored]))
-
-
-def _sum_by_draw(deviations: Floats, draws: Indices) -> Floats:
-    order = draws.argsort(kind="stable")
-    sums = np.add.reduceat(deviations[order], np.flatnonzero(np.diff(draws[order], prepend=-1)))
-    return sums * np.sqrt(len(sums) / max(1, len(sums) - 1))
+    shares = np.add.reduceat(np.exp(logs[scored] - best[scored, None]), starts, axis=1)
+    shares /= len(scored) * shares.sum(axis=1, keepdims=True)
+    values = shares.sum(axis=0)
+    by_draw = np.zeros((draws.max() + 1, len(priors)))
+    np.add.at(by_draw, draws[scored], shares - values / len(scored))
+    by_draw = by_draw[np.bincount(draws[scored], minlength=len(by_draw)) > 0]
+    return Weights(values, by_draw * math.sqrt(len(by_draw) / max(1, len(by_draw) - 1)))
 
 
 def stacking_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weights:
@@ -62,7 +61,7 @@ def stacking_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weig
         grams = [_gram(errors[np.ix_(pattern, np.isin(evidence.cell_splits, each))]) for each in members]
         for left_out in range(groups + 1):  # the last leaves none out
             if splits := sum(len(each) for group, each in enumerate(members) if group != left_out):
-                gram = sum(each for group, each in enumerate(grams) if group != left_out)
+                gram = np.sum(grams[:left_out] + grams[left_out + 1 :], axis=0)
                 totals[left_out, pattern] += splits * _least_on_simplex(gram)
                 counts[left_out] += splits
     estimates = totals / np.maximum(counts, 1)

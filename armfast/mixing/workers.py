@@ -61,6 +61,7 @@ class Workers:
         room = _PENDING_ON_EXECUTOR if self.executor else 2 * self.threads
 
         def submit(jobs: Iterator[Job]) -> None:
+            assert runner is not None
             pending.update((runner.submit(job), job) for job in jobs)
 
         try:

@@ -15,6 +15,12 @@ Bytes = NDArray[np.uint8]
 EPSILON = float(np.finfo(np.float64).eps)
 
 
+def as_c_floats(array: np.ndarray) -> Floats:
+    """Return what compiled loops take: C-ordered, aligned float64 in the machine's byte order. It may be no copy."""
+    floats = np.ascontiguousarray(array, dtype=np.float64)
+    return floats if floats.flags.aligned else floats.copy()
+
+
 def chunks(count: int, size: int) -> Iterator[slice]:
     """Cut `count` items into slices of `size`, which bounds memory and lets Ctrl-C in between compiled calls."""
     size = max(size, 1)

@@ -70,9 +70,11 @@ class PowerFamily(SharingFamily):
             yield residuals
 
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums]:
-        distinct, row_of_cell = np.unique(rows, return_inverse=True)
+        is_watched = np.zeros(len(self.data), dtype=bool)
+        is_watched[rows] = True
+        distinct = is_watched.nonzero()[0]
         columns = self._solver.columns(distinct) if len(rows) else np.zeros((self._solver.size, 0))
-        watched, cells = splits.max(initial=-1) + 1, splits * len(distinct) + row_of_cell
+        watched, cells = splits.max(initial=-1) + 1, splits * len(distinct) + distinct.searchsorted(rows)
         for chain, rank, combination, train, test in self._solve(batch):
             residuals = combination[:, :watched].T @ (columns if len(self.chains) == 1 else columns[chain])
             yield SquareSums(train * inflation(batch.training_counts, rank), test, residuals.take(cells))
