@@ -28,9 +28,13 @@ class Inputs:
         columns = schema.find(selection).tolist()
         numbers = [column for column in columns if not schema.levels[column]]
         categories = tuple((column, len(schema.levels[column])) for column in columns if schema.levels[column])
-        count = len(numbers) + sum(levels for _, levels in categories)
-        limits.refuse_above(count, limits.TERMS, "numeric columns and levels", "Choose fewer with columns=.")
-        return Inputs(np.array(numbers, dtype=np.int64), categories)
+        inputs = Inputs(np.array(numbers, dtype=np.int64), categories)
+        limits.refuse_above(inputs.count, limits.TERMS, "numeric columns and levels", "Choose fewer with columns=.")
+        return inputs
+
+    @property
+    def count(self) -> int:
+        return len(self.numbers) + sum(levels for _, levels in self.categories)
 
     def standardise(self, data: Data) -> "Features":
         share = data.weight_or_ones / data.weight_or_ones.sum()

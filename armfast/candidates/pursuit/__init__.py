@@ -1,0 +1,5 @@
+"""Projection pursuit regression."""
+
+from armfast.candidates.pursuit.estimator import ProjectionPursuit
+
+__all__ = ["ProjectionPursuit"]

@@ -1,0 +1,40 @@
+"""The rows that pursuit works on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from armfast.support.arrays import Floats, Indices
+
+_LEAST_VARIANCE = 1e-12  # of a principal component, over the largest
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    features: Floats  # rows × features, uncorrelated and of variance 1, so any unit direction's projection is too
+    y: Floats  # of mean 0 and variance 1
+    weight: Floats  # of mean 1
+    axes: Floats  # the direction of each of the user's columns and levels
+    least_variance: float  # noise below this is rounding error
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def width(self) -> int:
+        return self.features.shape[1]
+
+    @cached_property
+    def root_weight(self) -> Floats:
+        return np.sqrt(self.weight)
+
+    def take(self, rows: Indices) -> "Sample":
+        return replace(self, features=self.features[rows], y=self.y[rows], weight=self.weight[rows])
+
+
+def whitening(matrix: Floats, weight: Floats) -> Floats:
+    """Return features × components: the principal components at unit variance, no more than half the rows can fit."""
+    variances, components = np.linalg.eigh((matrix * weight) @ matrix.T / len(weight))
+    count = min(np.count_nonzero(variances > _LEAST_VARIANCE * variances.max(initial=0)), len(weight) // 2)
+    return components[:, len(variances) - count :] / np.sqrt(variances[len(variances) - count :])

@@ -1,0 +1,84 @@
+"""Finds the directions: adds one ridge at a time, and refits all of them together."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from armfast._native import pursuit
+from armfast.candidates.pursuit.descent import Descent, descend
+from armfast.candidates.pursuit.sample import Sample
+from armfast.support.arrays import Floats, chunks
+
+_MOST_SEARCHED_ROWS = 10_000
+_ROUGH, _FINE = 3.0, 0.3  # tolerances of a descent
+_FIRST_PENALTY = 1e-3  # per row
+_EXCHANGES = 3
+_CLEAR_SIGNAL = 4.0 * pursuit.SCREENING_BINS  # as a chi-squared statistic
+
+
+def pursue(sample: Sample, terms: int) -> Descent:
+    best = Descent.at_mean(sample)
+    if len(sample) > 2 * _MOST_SEARCHED_ROWS:
+        rows = np.random.default_rng(0).choice(len(sample), _MOST_SEARCHED_ROWS, replace=False)
+        rough = pursue(sample.take(rows), terms)
+        if len(rough.ridges):
+            best = descend(sample, rough.ridges.directions, rough.penalties, rough.ridges.intervals, _FINE)
+        return _grow(sample, best, terms)
+    return _exchange(sample, _grow(sample, best, terms))
+
+
+def _grow(sample: Sample, best: Descent, terms: int) -> Descent:
+    while len(best.ridges) < terms:
+        larger = _add_ridge(sample, best, _screen(sample, best)[0], _FINE)
+        if not larger.criterion < best.criterion:
+            break
+        best = larger
+    return best
+
+
+def _exchange(sample: Sample, best: Descent) -> Descent:
+    """While the residuals clearly hold another ridge, add it and drop the weakest, to escape a local minimum."""
+    for _ in range(_EXCHANGES if len(best.ridges) and sample.width > 1 else 0):
+        direction, signal = _screen(sample, best)
+        if signal < _CLEAR_SIGNAL + 2 * sample.width:
+            break
+        larger = _add_ridge(sample, best, direction, _ROUGH)
+        kept = np.argsort(larger.ridges.coefficients.std(axis=1))[1:]
+        trial = descend(sample, larger.ridges.directions[kept], larger.penalties[kept], best.ridges.intervals, _FINE)
+        if not trial.criterion < best.criterion - 1:
+            break
+        best = trial
+    return best
+
+
+def _add_ridge(sample: Sample, start: Descent, direction: Floats, tolerance: float) -> Descent:
+    directions = np.vstack([start.ridges.directions, direction])
+    penalties = np.append(start.penalties, _FIRST_PENALTY * len(sample))
+    return descend(sample, directions, penalties, start.ridges.intervals, tolerance)
+
+
+def _screen(sample: Sample, fit: Descent) -> tuple[Floats, float]:
+    """Return the direction along which a step function explains most of the residuals, and how many variances."""
+    residuals = fit.residuals / sample.root_weight
+    directions = _promising_directions(sample, residuals)
+    sums = np.zeros((len(directions), pursuit.SCREENING_BINS, 2))
+    for rows in chunks(len(sample), max(256, 50_000 // len(directions))):
+        pursuit.add_to_bins(sample.features[rows] @ directions.T, residuals[rows], sample.weight[rows], sums)
+    explained = (sums[:, :, 1] ** 2 / (sums[:, :, 0] + 1e-300)).sum(axis=1)
+    best = (explained * (1 - 1e-9 * np.arange(len(explained)))).argmax()  # ties go to the earlier
+    return directions[best], explained[best] / fit.variance
+
+
+def _promising_directions(sample: Sample, residuals: Floats) -> Floats:
+    """Those of the residuals' slope and strongest curvatures, the columns, and fixed mixtures of the columns."""
+    pulls = sample.features.T * (sample.weight * residuals)
+    curvatures, principal = np.linalg.eigh(pulls @ sample.features)
+    curved = principal.T[np.argsort(-np.abs(curvatures))[:3]]
+    directions = np.vstack([pulls.sum(axis=1), curved, sample.axes, _mixtures(len(sample.axes)) @ sample.axes])
+    lengths = np.sqrt(np.vecdot(directions, directions))
+    return directions[lengths > 1e-9] / lengths[lengths > 1e-9, None]
+
+
+@lru_cache(maxsize=16)
+def _mixtures(columns: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((24, columns))

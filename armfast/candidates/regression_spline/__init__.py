@@ -1,0 +1,5 @@
+"""Least squares on cubic B-splines."""
+
+from armfast.candidates.regression_spline.estimator import RegressionSpline
+
+__all__ = ["RegressionSpline"]
