@@ -5,7 +5,7 @@ from armfast.forms.words import Words
 from armfast.support.arrays import Floats
 from armfast.support.records import record
 
-UNBOUNDED_POLYNOMIAL, POLYNOMIAL, TRIGONOMETRIC, FOURIER, COSINE, CATEGORY = range(6)
+UNBOUNDED_POLYNOMIAL, POLYNOMIAL, TRIGONOMETRIC, FOURIER, COSINE, CATEGORY, BENT_COSINE = range(7)
 
 
 @record

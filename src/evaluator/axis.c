@@ -4,10 +4,11 @@
 #define MAX_TILE 64            /* points tabulated together, so that the recurrences run across vector lanes */
 
 static const double PI = 3.14159265358979323846, ROOT_2 = 1.41421356237309504880, ROOT_3 = 1.73205080756887729353;
+static const double ROOT_5 = 2.23606797749978969641;
 /* The periodic bases use 80% of their period, so that the ends of the column stay apart. */
 static const double HALF_ARC = 0.8 * 3.14159265358979323846;
 
-enum { UNBOUNDED_POLYNOMIAL, POLYNOMIAL, TRIGONOMETRIC, FOURIER, COSINE, CATEGORY, AXIS_KINDS };
+enum { UNBOUNDED_POLYNOMIAL, POLYNOMIAL, TRIGONOMETRIC, FOURIER, COSINE, CATEGORY, BENT_COSINE, AXIS_KINDS };
 
 typedef struct {
     int64_t kind, column;
@@ -17,6 +18,8 @@ typedef struct {
     const double *shares;      /* category: of the training rows */
     int64_t used;              /* how many functions the series needs */
 } axis;
+
+static inline int is_warped(const axis *a) { return a->kind == COSINE || a->kind == BENT_COSINE; }
 
 static void read_axis(reader *from, axis *out) {
     out->kind = read_below(from, AXIS_KINDS);
@@ -29,7 +32,7 @@ static void read_axis(reader *from, axis *out) {
     out->centre = read_real(from);
     out->half_range = read_real(from);
     require(from, out->half_range > 0);
-    if (out->kind == COSINE) read_curve(from, &out->warp);
+    if (is_warped(out)) read_curve(from, &out->warp);
 }
 
 /* Each `tabulate` function writes its kth function at the ith of `count` points to table[k * count + i]. */
@@ -70,11 +73,16 @@ static inline double cos_pi(double u) {
     return a * series;
 }
 
-/* sqrt(2) cos(pi j u) for j = 1, 2, ... where u is the warp of s. */
-static inline void tabulate_cosines(const curve *warp, const double *s, int count, int64_t functions, double *table) {
+/* sqrt(2) cos(pi j u) for j = 1, 2, ... where u is the warp of s. A bent axis has a parabola in u before them. */
+static inline void tabulate_cosines(const axis *a, const double *s, int count, int64_t functions, double *table) {
     double cosine[MAX_TILE];
     if (functions < 1) return;
-    for (int i = 0; i < count; i++) cosine[i] = curve_value(warp, s[i]);
+    for (int i = 0; i < count; i++) cosine[i] = curve_value(&a->warp, s[i]);
+    if (a->kind == BENT_COSINE) {
+        for (int i = 0; i < count; i++) table[i] = ROOT_5 * (1 + 6 * cosine[i] * (cosine[i] - 1));
+        table += count;
+        if (--functions < 1) return;
+    }
     for (int i = 0; i < count; i++) cosine[i] = cos_pi(cosine[i]), table[i] = ROOT_2 * cosine[i];
     for (int64_t k = 1; k < functions; k++) {
         double *row = table + k * count;
@@ -105,7 +113,7 @@ static inline double clamp_to_bounds(const axis *a, double s) {
 
 /* How many functions are polynomials. Waves or cosines follow them. */
 static inline int64_t polynomial_count(const axis *a) {
-    int64_t most = a->kind == TRIGONOMETRIC ? 0 : a->kind == COSINE ? 1 : a->kind == FOURIER ? 2 : a->used;
+    int64_t most = a->kind == TRIGONOMETRIC ? 0 : is_warped(a) ? 1 : a->kind == FOURIER ? 2 : a->used;
     return a->used < most ? a->used : most;
 }
 
@@ -122,9 +130,10 @@ static void axis_slopes(const axis *a, double s, double *slopes) {
         sums[(degree + 1) % 2] += norm * values[degree - 1];
     }
     slopes += polynomials;
-    if (others && a->kind == COSINE) {
-        double angle = PI * curve_value(&a->warp, s), rate = -ROOT_2 * PI * curve_slope(&a->warp, s);
-        double twice_cosine = 2 * cos(angle), sine = sin(angle), last_sine = 0;
+    if (others && is_warped(a)) {
+        double u = curve_value(&a->warp, s), stretch = inner_slope(&a->warp, s), rate = -ROOT_2 * PI * stretch;
+        double twice_cosine = 2 * cos(PI * u), sine = sin(PI * u), last_sine = 0;
+        if (a->kind == BENT_COSINE) *slopes++ = ROOT_5 * (12 * u - 6) * stretch, others--;
         for (int64_t k = 0; k < others; k++) {
             double next_sine = twice_cosine * sine - last_sine;
             slopes[k] = rate * (double)(k + 1) * sine;
@@ -157,7 +166,7 @@ static inline void tabulate_axis(const axis *a, const double *x, size_t stride, 
     for (int i = 0; i < count; i++) s[i] = standardise(a, x + i * stride);
     for (int i = 0; i < count; i++) inside[i] = clamp_to_bounds(a, s[i]), any_outside |= inside[i] != s[i];
     if (polynomials) tabulate_legendre(inside, count, polynomials, table);
-    if (a->kind == COSINE) tabulate_cosines(&a->warp, inside, count, others, table + polynomials * count);
+    if (is_warped(a)) tabulate_cosines(a, inside, count, others, table + polynomials * count);
     else tabulate_waves(inside, count, others, table + polynomials * count);
     for (int i = 0; any_outside && i < count; i++)
         if (inside[i] != s[i]) continue_linearly(a, s[i], count, table + i);

@@ -39,3 +39,8 @@ static double curve_slope(const curve *c, double t) {
     double slope = piece_slope(c, piece, t);
     return piece > 0 && t == c->breaks[piece - 1] ? (slope + piece_slope(c, piece - 1, t)) / 2 : slope;
 }
+
+/* For a curve that is smooth between its first and last break: on those two, this is the slope on the inner side. */
+static double inner_slope(const curve *c, double t) {
+    return piece_slope(c, find_piece(c, t) - (t == c->breaks[c->count - 1]), t);
+}

@@ -8,14 +8,12 @@ import numpy as np
 
 from armfast._native import evaluator
 from armfast.candidates.additive.warp import DECILES, warp_through
-from armfast.forms.axis import COSINE, FOURIER, POLYNOMIAL, TRIGONOMETRIC, Axis
+from armfast.forms.axis import BENT_COSINE, COSINE, Axis
 from armfast.inputs.data import Predictors
 from armfast.inputs.schema import Schema
 from armfast.inputs.vectors import CATEGORY, read_vector
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices
-
-BASES = {"cosine": COSINE, "polynomial": POLYNOMIAL, "trigonometric": TRIGONOMETRIC, "fourier": FOURIER}
 
 
 def build_axis(predictors: Predictors, column: int, kind: int, low: float, high: float) -> tuple[Axis, int]:
@@ -25,7 +23,7 @@ def build_axis(predictors: Predictors, column: int, kind: int, low: float, high:
         return Axis.of_levels(column, counts / len(predictors.x)), len(counts) - 1
     ordered = np.sort(predictors.x[:, column])
     axis = Axis.spanning(kind, column, low, high)
-    if kind == COSINE:
+    if kind in (COSINE, BENT_COSINE):
         axis = replace(axis, warp=warp_through((_inner_deciles(ordered) - axis.centre) / axis.half_range))
     return axis, min(int(np.count_nonzero(ordered[1:] != ordered[:-1])), evaluator.AXIS_FUNCTION_LIMIT)
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from armfast._native import evaluator
-from armfast.candidates.additive.axes import BASES, build_axis, read_bounds
+from armfast.candidates.additive.axes import build_axis, read_bounds
 from armfast.candidates.additive.tensor import tensor_order
-from armfast.forms.axis import Axis
+from armfast.forms.axis import COSINE, Axis
 from armfast.forms.series import Term
-from armfast.inputs.arguments import one_of, whole_number
+from armfast.inputs.arguments import whole_number
 from armfast.inputs.data import Predictors
 from armfast.inputs.schema import Schema
 from armfast.support import limits
@@ -35,14 +35,13 @@ class Layout:
 
     @staticmethod
     def read(
-        predictors: Predictors, columns: Any, order: Any, components: Any, basis: Any = "cosine", bounds: Any = None
+        predictors: Predictors, columns: Any, order: Any, components: Any, kind: int = COSINE, bounds: Any = None
     ) -> "Layout":
-        """Check the user's settings of these names, and build the axes."""
+        """Check the user's settings of these names, and build axes of one `kind` for the numbers."""
         schema = predictors.schema
         chosen = schema.find(columns)
         if not len(chosen):
             raise ValueError("columns picks no column, but an additive model needs at least one.")
-        kind = BASES[one_of(basis, "basis", BASES)]
         order = whole_number(order, "order", 1)
         listed = _up_to_order(len(chosen), order) if components is None else _read_list(components, schema, chosen)
         limits.refuse_above(max(map(len, listed)), evaluator.FACTOR_LIMIT, "columns in a component", "Split it.")

@@ -17,6 +17,7 @@ from armfast.candidates.air.path import Path
 from armfast.candidates.air.report import summarise
 from armfast.candidates.explain.components import Components, Key
 from armfast.candidates.explain.inference import StandardErrors
+from armfast.forms.axis import BENT_COSINE, FOURIER, POLYNOMIAL, TRIGONOMETRIC
 from armfast.inputs.arguments import is_whole, one_of, whole_number
 from armfast.inputs.data import Predictors
 from armfast.inputs.per_row import read_numbers
@@ -28,6 +29,7 @@ from armfast.reports.summary import Summary
 from armfast.support import limits
 from armfast.support.arrays import Floats
 
+_BASES = {"cosine": BENT_COSINE, "polynomial": POLYNOMIAL, "trigonometric": TRIGONOMETRIC, "fourier": FOURIER}
 # A fit holds terms × rows. A greedy search stops at the first size, and a request past the second is refused.
 _USUAL_CELLS, _CELL_LIMIT = 150_000_000, 1_000_000_000
 _FEWEST_GREEDY_TERMS, _MOST_GREEDY_TERMS = 100, 1_000
@@ -87,7 +89,8 @@ class AIR(StandardErrors, Components, Estimator):
     def _prepare(self, predictors: Predictors) -> AIRLearner:
         criterion, search = one_of(self.criterion, "criterion", CRITERIA), one_of(self.search, "search", SEARCHES)
         most = None if self.max_truncation is None else whole_number(self.max_truncation, "max_truncation")
-        layout = Layout.read(predictors, self.columns, self.order, self.components, self.basis, self.bounds)
+        kind = _BASES[one_of(self.basis, "basis", _BASES)]
+        layout = Layout.read(predictors, self.columns, self.order, self.components, kind, self.bounds)
         rows = len(predictors.x)
         catalogue = Catalogue.of(layout, _read_truncation(self.truncation, layout, predictors.schema), most, rows)
         terms = _count_room(catalogue, search, rows)

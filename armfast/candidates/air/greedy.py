@@ -33,7 +33,8 @@ def search_greedily(selection: Selection) -> Path:
     search = _Greedy(selection)
     search.grow()
     for _ in range(_CYCLES):
-        if not search.prune() or not search.grow():
+        search.prune()
+        if not search.grow():
             break
     return Path.of(search.steps, len(search.steps) - 1)
 
@@ -94,9 +95,10 @@ class _Greedy:
         while len(queue):
             count = 1 + lengths[queue].cumsum().searchsorted(proposals.SHORTLIST_TERMS)
             listed, queue, size = queue[:count], queue[count:], selection.size
+            value = selection.value
             self._try(*proposals.additions(selection, waiting[listed], starts[listed], stops[listed], tolls[listed]))
             idle = waiting[listed][self.counts[waiting[listed]] == starts[listed]]
-            self.failed_at[idle] = selection.value
+            self.failed_at[idle] = value
             if selection.size > size:
                 return True
             if (tries := tries + 1) >= _PATIENCE:
