@@ -1,0 +1,19 @@
+from armfast.support.arrays import Bytes, Floats, Indices
+
+SLOPE_LIMIT: int
+
+class Exact:
+    def __init__(
+        self,
+        x: Floats,
+        y: Floats,
+        log_weight: Floats,
+        log_weight_range: float,
+        bounds: Floats,
+        rates: Floats,
+        numbers: int,
+        slopes: int,
+    ) -> None: ...
+    def fill_values(self, points: Floats, out: Floats) -> bool: ...
+    def fill_gradients(self, points: Floats, out: Floats) -> bool: ...
+    def fill_residuals(self, first: int, labels: Indices, units: Indices, trains: Bytes, out: Floats) -> bool: ...

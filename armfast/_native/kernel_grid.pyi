@@ -1,0 +1,9 @@
+from armfast.support.arrays import Floats, Indices
+
+POWERS: int
+
+def add_moments(
+    points: Floats, y: Floats, centre: float, weight: Floats | None, start: float, width: float, moments: Floats
+) -> None: ...
+def count_points(points: Floats, start: float, width: float, counts: Indices) -> None: ...
+def evaluate(points: Floats, start: float, width: float, slots: Indices, polynomials: Floats, out: Floats) -> int: ...

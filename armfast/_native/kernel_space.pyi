@@ -1,0 +1,6 @@
+from armfast.support.arrays import Floats, Indices
+
+LOWEST_EXPONENT: float
+
+def add_by_match(tile: Floats, sources: Floats, targets: Floats, same: float, other: float) -> None: ...
+def add_sums(tile: Floats, y: Floats, units: Indices, sums: Floats) -> None: ...

@@ -1,0 +1,88 @@
+"""A prepared kernel regression, and its fit on some rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from armfast.candidates.kernel.family import KernelFamily
+from armfast.candidates.kernel.held_out import HeldOut
+from armfast.candidates.kernel.ladder import FLAT, STEPS_PER_OCTAVE, Ladder
+from armfast.forms.function import Function
+from armfast.forms.kernel_sums.rows import KernelRows
+from armfast.forms.smoother import Smoother
+from armfast.inputs.data import Data
+from armfast.model.learner import Fit, Learner, Trained
+from armfast.support.arrays import Floats, Indices
+from armfast.support.records import record
+
+_TUNING_ROWS_ON_LINE = 200_000
+_TUNING_WORK = 20_000_000  # for each bandwidth tried in several columns, in kernel values
+
+
+@record
+class KernelFit(Fit):
+    bandwidths: Floats  # one for each column that the user picked
+
+
+@dataclass(frozen=True, eq=False)
+class KernelLearner(Learner):
+    columns: Indices  # those that count: numbers, and then categories
+    numbers: int
+    places: Indices  # of these columns among those that the user picked
+    degree: int
+    given: Floats  # the user's bandwidth for each picked column; infinite if it is to be chosen
+    rule: Floats | Ladder  # the bandwidths of the columns that count, or how to choose them
+
+    family = KernelFamily
+
+    @property
+    def tuning_rows(self) -> int:
+        """The most rows that are cross-validated. More are sampled."""
+        if len(self.columns) == self.numbers == 1:
+            return _TUNING_ROWS_ON_LINE
+        slopes = self.degree * self.numbers
+        cost = 1 + len(self.columns) / 20 + (3 + slopes**2 / 20 if slopes else 0)
+        return max(500, math.isqrt(int(_TUNING_WORK / cost)))
+
+    def fit(self, data: Data) -> Trained:
+        return self.fit_rows(self.rows_of(data), data)
+
+    def rows_of(self, data: Data) -> KernelRows:
+        return KernelRows.of(data, self.columns, self.numbers)
+
+    def fit_rows(self, rows: KernelRows, data: Data) -> Trained:
+        rule, shown, groups = self.rule, self.given, data.groups
+        if isinstance(rule, Ladder):
+            rule, shown = rule.bandwidths(self._choose_step(rule, rows, data)), shown.copy()
+            shown[self.places] = rule
+        smoother = Smoother(rows, rule, self.degree)
+        return Trained(
+            KernelFit(Function.of(data.x.shape[1], rows.centre, smoother), None, shown),
+            own_residuals=lambda: HeldOut.unsplit(rows).residuals(smoother)[:, 0],
+            left_out_residuals=lambda: HeldOut.unsplit(rows, groups).residuals(smoother)[:, 0],
+        )
+
+    def best_steps(self, ladder: Ladder, splits: HeldOut, data: Data) -> Indices:
+        """Cross-validate the training rows of each split."""
+
+        def score(step: int) -> Floats:
+            return splits.training_squares(Smoother(splits.rows, ladder.bandwidths(step), self.degree))
+
+        counts, weights = (
+            np.bincount(splits.given_units, each, len(splits.trains)) @ splits.trains for each in (None, data.weight)
+        )
+        return ladder.search(score, counts, weights * data.smallest_scale**2)
+
+    def _choose_step(self, ladder: Ladder, rows: KernelRows, data: Data) -> int:
+        if len(data) <= self.tuning_rows:
+            return int(self.best_steps(ladder, HeldOut.unsplit(rows, data.groups), data)[0])
+        sample = data.take(np.random.default_rng(0).choice(len(data), self.tuning_rows, replace=False))
+        step = self._choose_step(ladder, self.rows_of(sample), sample)
+        # The best bandwidth falls as the number of independent units to the power −1 / (4 + columns).
+        octaves = math.log2(_independent_units(data) / _independent_units(sample)) / (4 + len(self.columns))
+        return step if step == FLAT else step - round(STEPS_PER_OCTAVE * octaves)
+
+
+def _independent_units(data: Data) -> int:
+    return len(data) if data.groups is None else int(np.count_nonzero(np.bincount(data.groups)))

@@ -1,0 +1,91 @@
+"""The training rows that a smoother keeps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from armfast.inputs.data import Data
+from armfast.support.arrays import Floats, Indices
+from armfast.support.records import record
+
+
+def typical(values: Floats) -> Floats:
+    """Return the median of a few values along the first axis: one that an outlier does not move, at no cost."""
+    few = np.sort(values[:: len(values) // 16 + 1], axis=0)
+    return few[len(few) // 2]
+
+
+def pick_columns(x: Floats, columns: Indices) -> Floats:
+    return x if x.shape[1] == 1 else x.take(columns, axis=1)
+
+
+@dataclass(frozen=True)
+class Arranged:
+    """The rows as the compiled loops read them: sorted if they lie on a line, and less their origin and centre."""
+
+    order: Indices
+    x: Floats  # columns × rows
+    y: Floats
+    weight: Floats
+    log_weight: Floats
+    log_weight_range: float
+    charges: Floats  # rows × (w, w y)
+
+
+@record
+class KernelRows:
+    """Smoothers of several bandwidths share one of these, and with it the sorting."""
+
+    columns: Indices
+    numbers: int  # how many of the columns are numbers; the categories follow them
+    x: Floats  # rows × these columns
+    y: Floats
+    weight: Floats | None
+    centre: float  # a smoother is a function of y less this
+
+    def __post_init__(self) -> None:
+        rows, width = len(self.y), len(self.columns)
+        shapes = (self.x.shape, self.y.shape, (self.y if self.weight is None else self.weight).shape)
+        if shapes != ((rows, width), (rows,), (rows,)) or not (rows and width and 0 <= self.numbers <= width):
+            raise ValueError("The rows of a kernel regression have sizes that do not agree.")
+
+    @staticmethod
+    def of(data: Data, columns: Indices, numbers: int) -> "KernelRows":
+        return KernelRows(columns, numbers, pick_columns(data.x, columns), data.y, data.weight, float(typical(data.y)))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def is_line(self) -> bool:
+        return len(self.columns) == self.numbers == 1
+
+    @cached_property
+    def _given_bounds(self) -> Floats:
+        return np.array([self.x.min(axis=0), self.x.max(axis=0)])
+
+    @cached_property
+    def origin(self) -> float:
+        """What is taken off a line, so that points between its rows have precise places. The subtraction is exact."""
+        low, high = self._given_bounds[:, 0].tolist()
+        return low if self.is_line and high - low <= min(abs(low), abs(high)) else 0.0
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The lowest and the highest value of each column, less the origin."""
+        return self._given_bounds - self.origin
+
+    def less_origin(self, x: Floats) -> Floats:
+        return x - self.origin if self.origin else x
+
+    @cached_property
+    def arranged(self) -> Arranged:
+        order = self.x[:, 0].argsort() if self.is_line else np.arange(len(self))
+        x = np.ascontiguousarray(self.less_origin(self.x.take(order, axis=0)).T)
+        y = self.y[order] - self.centre
+        weight = np.ones(len(self)) if self.weight is None else self.weight[order]
+        log_weight = np.log(weight)
+        charges = np.empty((len(self), 2))
+        charges[:, 0], charges[:, 1] = weight, weight * y
+        return Arranged(order, x, y, weight, log_weight, float(log_weight.max() - log_weight.min()), charges)

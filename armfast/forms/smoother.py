@@ -1,0 +1,154 @@
+"""Smoothers: the local mean, or local plane, of the training rows. See `src/evaluator/smoother.c`."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from armfast._native import kernel_exact, kernel_splits
+from armfast.forms.function import Form
+from armfast.forms.kernel_sums import grid
+from armfast.forms.kernel_sums.line import Field, Kernel
+from armfast.forms.kernel_sums.rows import KernelRows, pick_columns
+from armfast.forms.kernel_sums.space import TARGETS_PER_TILE, Space
+from armfast.forms.words import Words
+from armfast.support.arrays import Floats, chunks
+from armfast.support.interruption import checkpoint
+from armfast.support.records import record
+
+
+def until_done(fill: Callable[..., bool], *arguments: object) -> None:
+    """The exact loops pause after a bounded amount of work, which gives Ctrl-C its turn."""
+    while not fill(*arguments):
+        checkpoint()
+
+
+@record
+class Smoother(Form):
+    """A row's weight is its own times exp(−d² / 2), with d in bandwidths. Two different levels are 1 apart."""
+
+    KIND = 2
+    has_own_loop = True
+
+    rows: KernelRows
+    bandwidths: Floats  # one for each of the rows' columns
+    degree: int
+
+    def __post_init__(self) -> None:
+        is_too_wide = self.slopes > kernel_exact.SLOPE_LIMIT
+        if self.bandwidths.shape != self.rows.columns.shape or self.degree not in (0, 1) or is_too_wide:
+            raise ValueError("A kernel regression has sizes that do not agree.")
+
+    @property
+    def slopes(self) -> int:
+        return self.degree * self.rows.numbers
+
+    @property
+    def cost(self) -> int:
+        return len(self.rows) * (20 + 4 * len(self.bandwidths) + self.slopes**2)
+
+    def write(self, words: Words) -> None:
+        rows, arranged = self.rows, self.rows.arranged
+        words.integer(len(rows), len(rows.columns), rows.numbers, self.degree)
+        words.integers(rows.columns)
+        for array in (self._rates, *(rows.bounds + rows.origin), arranged.x + rows.origin, arranged.y):
+            words.reals(array)
+        words.reals(arranged.log_weight)
+        words.real(arranged.log_weight_range)
+
+    def values(self, x: Floats) -> Floats:
+        points = pick_columns(x, self.rows.columns)
+        if self.rows.is_line:
+            return self._along_line(self._values_on_line, points)
+        out = np.full(len(points), np.nan) if self.slopes else self._means_in_space(points)
+        until_done(self.exact.fill_values, points, out[:, None])
+        return out
+
+    def gradients(self, x: Floats) -> Floats:
+        points, out = pick_columns(x, self.rows.columns), np.zeros(x.shape)
+        if self.rows.is_line:
+            slopes = self._along_line(self._slopes_on_line, points)[:, None]
+        else:
+            slopes = np.full(points.shape, np.nan)
+            until_done(self.exact.fill_gradients, points, slopes)
+        out[:, self.rows.columns] = slopes
+        return out
+
+    @cached_property
+    def exact(self) -> kernel_exact.Exact:
+        rows, arranged = self.rows, self.rows.arranged
+        weights = (arranged.log_weight, arranged.log_weight_range)
+        return kernel_exact.Exact(arranged.x, arranged.y, *weights, rows.bounds, self._rates, rows.numbers, self.slopes)
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.rows, self._rates)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """On a line: with the powers of the distance that the value needs."""
+        (bandwidth,), ((low,), (high,)) = self.bandwidths.tolist(), self.rows.bounds.tolist()
+        return Kernel(bandwidth, min(bandwidth, high - low) or bandwidth, 1 + 2 * self.degree)
+
+    @property
+    def _rates(self) -> Floats:
+        return self.bandwidths**-2.0
+
+    def _means_in_space(self, points: Floats) -> Floats:
+        out, one_unit = np.empty(len(points)), np.zeros(len(self.rows), dtype=np.int64)
+        for part in chunks(len(points), TARGETS_PER_TILE):
+            sums, floors = self.space.sums(points[part], one_unit, 1)
+            kernel_splits.estimate(np.ascontiguousarray(sums[0].T), False, floors, out[part])
+        return out
+
+    def _along_line(self, function: Callable[[Floats], Floats], points: Floats) -> Floats:
+        """Evaluate a function that wants its points sorted."""
+
+        def in_any_order(places: Floats) -> Floats:
+            order, out = places.argsort(), np.empty(len(places))
+            out[order] = function(places[order])
+            return out
+
+        places = self.rows.less_origin(points[:, 0])
+        if len(places) < grid.LEAST_POINTS:
+            return in_any_order(places)
+        return grid.tabulated(in_any_order, places, self._box_width)
+
+    def _values_on_line(self, places: Floats) -> Floats:
+        out, field = np.empty(len(places)), self._value_field
+        if kernel_splits.estimate(field.sums(places), self.degree == 1, field.floors(places), out):
+            until_done(self.exact.fill_values, places[:, None], out[:, None])
+        return out
+
+    def _slopes_on_line(self, places: Floats) -> Floats:
+        field = self._slope_field
+        sums, values = field.sums(places), np.empty(len(places))
+        is_any_unsound = kernel_splits.estimate(sums, self.degree == 1, field.floors(places), values)
+        # Means under the kernel's weights, where d is the distance in the kernel's unit.
+        _, y, d, yd, *higher = sums.T / np.where(np.isnan(values), np.nan, sums[:, 0])
+        pull = field.kernel.unit / field.kernel.bandwidth**2
+        if self.degree == 0:
+            out = pull * (yd - y * d)
+        else:
+            dd, ydd, ddd, _ = higher
+            slope = (yd - y * d) / (dd - d * d)
+            out = slope / field.kernel.unit - pull * d / (dd - d * d) * (ydd - values * dd - slope * ddd)
+        if is_any_unsound:
+            until_done(self.exact.fill_gradients, places[:, None], out[:, None])
+        return out
+
+    @property
+    def _box_width(self) -> float:
+        return self.kernel.unit / grid.BOXES_PER_BANDWIDTH
+
+    @cached_property
+    def _value_field(self) -> Field:
+        return self._field(self.kernel)
+
+    @cached_property
+    def _slope_field(self) -> Field:
+        return self._field(Kernel(self.kernel.bandwidth, self.kernel.unit, self.kernel.powers + 1))
+
+    def _field(self, kernel: Kernel) -> Field:
+        condensed = grid.condense(self.rows, self._box_width)
+        return Field(kernel, *(condensed or (self.rows.arranged.x[0], self.rows.arranged.charges)))

@@ -1,0 +1,268 @@
+"""Gaussian sums over sorted points on a line. Within a box, a few Chebyshev nodes stand in for many points."""
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport M_PI, cos, fabs
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+from scipy.linalg.cython_blas cimport dgemm
+
+from simd cimport vector_exp
+
+import numpy as np
+
+cdef enum:
+    BOX_POINTS = 256
+    BOX_NODES = 32  # the widest box needs 26, and one more for each power of the distance
+    TILE_TARGETS = 16
+    TILE_SOURCES = 64
+    MOST_POWERS = 4
+
+cdef double BOX_WIDTH = 4.0  # in bandwidths
+cdef double REACH = 9.0  # in bandwidths; the kernel is 3e-18 there
+cdef double INTERPOLATION_ERROR = 1e-14  # as a share of the kernel's peak
+
+
+cdef inline void multiply(
+    bint transposed, int rows, int inner, int columns, const double* left, int left_stride, const double* right,
+    double keep, double* out, int out_stride,
+) noexcept nogil:
+    """out = keep * out + left @ right, in C order. `left` may be stored transposed."""
+    cdef double one = 1.0
+    cdef char plain = b"N", turned = b"T"
+    dgemm(
+        &plain, &turned if transposed else &plain, &columns, &rows, &inner, &one, <double*>right, &columns,
+        <double*>left, &left_stride, &keep, out, &out_stride,
+    )
+
+
+cdef inline Py_ssize_t nodes_needed(double width, Py_ssize_t powers) noexcept nogil:
+    """With p nodes over `width` bandwidths, a Gaussian's interpolant errs by under (width / 4)^p / sqrt(p!)."""
+    cdef Py_ssize_t count = 1
+    cdef double squared_error = width * width / 16
+    while squared_error > INTERPOLATION_ERROR * INTERPOLATION_ERROR and count < BOX_NODES - MOST_POWERS:
+        count += 1
+        squared_error *= width * width / 16 / count
+    return count + powers - 1
+
+
+cdef Py_ssize_t place_nodes(
+    const double* points, Py_ssize_t* count, double bandwidth, Py_ssize_t powers, double* nodes
+) noexcept nogil:
+    """Write the nodes of a box and return their number. This may lower `count`, the number of its points."""
+    cdef double low = points[0], width = points[count[0] - 1] - low
+    cdef Py_ssize_t k, needed = nodes_needed(width / bandwidth, powers)
+    if width <= 4 * needed * needed * DBL_EPSILON * fabs(low):
+        # Nodes this close would round to the same number, so the box keeps only the ties of its first point.
+        while count[0] > 1 and points[count[0] - 1] != low:
+            count[0] -= 1
+        nodes[0] = low
+        return 1
+    if 2 * count[0] < 5 * needed:
+        memcpy(nodes, points, count[0] * sizeof(double))
+        return count[0]
+    for k in range(needed):
+        nodes[k] = low + width * (0.5 - 0.5 * cos(M_PI * (k + 0.5) / needed))
+    return needed
+
+
+cdef void tabulate_lagrange(
+    const double* nodes, Py_ssize_t size, const double* points, Py_ssize_t count, double* out
+) noexcept nogil:
+    """out[k * BOX_POINTS + i] is the polynomial that is 1 at node k and 0 at the others, at point i."""
+    cdef double later[BOX_POINTS]
+    cdef double peaks[BOX_NODES]
+    cdef double unit = 1 / (nodes[size - 1] - nodes[0]) if size > 1 else 1.0, node, height
+    cdef double* row
+    cdef Py_ssize_t i, k
+    for k in range(size):
+        peaks[k] = 1.0
+    for i in range(count):
+        out[i] = later[i] = 1.0
+    for k in range(size):
+        node, row = nodes[k], out + k * BOX_POINTS
+        for i in range(size):
+            peaks[i] *= 1.0 if i == k else (nodes[i] - node) * unit
+        for i in range(count if k + 1 < size else 0):
+            row[BOX_POINTS + i] = row[i] * ((points[i] - node) * unit)
+    for k in range(size - 1, -1, -1):
+        node, row, height = nodes[k], out + k * BOX_POINTS, 1 / peaks[k]
+        for i in range(count):
+            row[i] *= later[i] * height
+            later[i] *= (points[i] - node) * unit
+
+
+cdef class Boxes:
+    """Runs of neighbouring points, each with its nodes. The points of a sparse run are their own nodes."""
+
+    cdef const double[::1] points
+    cdef double[::1] node_view
+    cdef int64_t[:, ::1] starts  # for each box and one past the last: its first point, and its first node
+    cdef readonly Py_ssize_t count
+    cdef readonly object nodes
+
+    def __cinit__(self, const double[::1] points, double bandwidth, Py_ssize_t powers):
+        cdef Py_ssize_t first = 0, used = 0, size, most
+        nodes = np.empty(points.shape[0])
+        self.points, self.node_view, self.starts = points, nodes, np.empty((points.shape[0] + 1, 2), dtype=np.int64)
+        with nogil:
+            while first < points.shape[0]:
+                self.starts[self.count, 0], self.starts[self.count, 1] = first, used
+                size, most = 1, min(<Py_ssize_t>BOX_POINTS, points.shape[0] - first)
+                while size < most and points[first + size] - points[first] <= BOX_WIDTH * bandwidth:
+                    size += 1
+                used += place_nodes(&points[first], &size, bandwidth, powers, &self.node_view[used])
+                first += size
+                self.count += 1
+            self.starts[self.count, 0], self.starts[self.count, 1] = first, used
+        self.nodes = nodes[:used]
+
+    def runs(self, Py_ssize_t size):
+        """Return the boxes in runs of about `size` points: each run's first box, and the slice of its points."""
+        cdef Py_ssize_t box, first = 0
+        runs = []
+        for box in range(1, self.count + 1):
+            if box == self.count or self.starts[box + 1, 0] - self.starts[first, 0] > size:
+                runs.append((first, slice(self.starts[first, 0], self.starts[box, 0])))
+                first = box
+        return runs
+
+    def gather(self, Py_ssize_t box, const double[:, ::1] at_points, double[:, ::1] at_nodes):
+        """Move the charges of a run's points to their nodes, in such a way that smooth sums do not change."""
+        self.transfer(box, <double*>&at_points[0, 0], at_points.shape[0], &at_nodes[0, 0], at_nodes.shape[1], True)
+
+    def spread(self, Py_ssize_t box, const double[:, ::1] at_nodes, double[:, ::1] at_points):
+        """Interpolate from the nodes to a run's points."""
+        self.transfer(box, &at_points[0, 0], at_points.shape[0], <double*>&at_nodes[0, 0], at_nodes.shape[1], False)
+
+    cdef void transfer(
+        self, Py_ssize_t box, double* at_points, Py_ssize_t total, double* at_all_nodes, int columns, bint to_nodes
+    ) noexcept:
+        cdef double basis[BOX_NODES * BOX_POINTS]
+        cdef double* at_nodes
+        cdef Py_ssize_t first, node
+        cdef int count, size
+        with nogil:
+            while total > 0:
+                first, node = self.starts[box, 0], self.starts[box, 1]
+                count, size = <int>(self.starts[box + 1, 0] - first), <int>(self.starts[box + 1, 1] - node)
+                at_nodes = at_all_nodes + node * columns
+                if size < count:
+                    tabulate_lagrange(&self.node_view[node], size, &self.points[first], count, basis)
+                if size < count and to_nodes:
+                    multiply(False, size, count, columns, basis, BOX_POINTS, at_points, 0.0, at_nodes, columns)
+                elif size < count:
+                    multiply(True, count, size, columns, basis, BOX_POINTS, at_nodes, 0.0, at_points, columns)
+                elif to_nodes:
+                    memcpy(at_nodes, at_points, count * columns * sizeof(double))
+                else:
+                    memcpy(at_points, at_nodes, count * columns * sizeof(double))
+                at_points += count * columns
+                total -= count
+                box += 1
+
+
+cdef struct Kernel:
+    double bandwidth, unit  # distances are raised to their powers in this unit
+    int powers, columns
+
+
+cdef inline Py_ssize_t count_below(const double* points, Py_ssize_t count, double limit, bint or_at) noexcept nogil:
+    cdef Py_ssize_t first = 0, half
+    while count > 0:
+        half = count // 2
+        if points[first + half] < limit or (or_at and points[first + half] == limit):
+            first, count = first + half + 1, count - half - 1
+        else:
+            count = half
+    return first
+
+
+cdef void sum_tile(
+    Kernel kernel, const double* targets, int size, const double* sources, int count, const double* charges,
+    double keep, double* out,
+) noexcept nogil:
+    cdef double padded[TILE_TARGETS]
+    cdef double values[TILE_SOURCES * TILE_TARGETS]
+    cdef double distance, per_bandwidth = 1 / kernel.bandwidth, per_unit = 1 / kernel.unit
+    cdef Py_ssize_t i, j, power
+    for i in range(TILE_TARGETS):
+        padded[i] = targets[min(i, size - 1)]
+    for j in range(count):
+        for i in range(TILE_TARGETS):
+            distance = (sources[j] - padded[i]) * per_bandwidth
+            values[j * TILE_TARGETS + i] = vector_exp(-0.5 * distance * distance) * (fabs(distance) <= REACH)
+    for power in range(kernel.powers):
+        for j in range(count if power else 0):
+            for i in range(TILE_TARGETS):
+                values[j * TILE_TARGETS + i] *= (sources[j] - padded[i]) * per_unit
+        multiply(
+            True, size, count, kernel.columns, values, TILE_TARGETS, charges, keep, out + power * kernel.columns,
+            kernel.powers * kernel.columns,
+        )
+
+
+cdef void sum_banded(
+    Kernel kernel, const double* targets, Py_ssize_t target_count, const double* sources, Py_ssize_t source_count,
+    const double* charges, double* out,
+) noexcept nogil:
+    cdef double reach = REACH * kernel.bandwidth
+    cdef Py_ssize_t size, start, first, end, width = kernel.powers * kernel.columns
+    while target_count > 0:
+        start = first = count_below(sources, source_count, targets[0] - reach, False)
+        # A tile ends early if its targets are so far apart that they would share few sources.
+        end = count_below(sources, source_count, targets[0] + reach, True) + TILE_SOURCES
+        size = min(<Py_ssize_t>TILE_TARGETS, target_count)
+        if end < source_count:
+            size = max(1, count_below(targets, size, sources[end] - reach, True))
+        end = count_below(sources, source_count, targets[size - 1] + reach, True)
+        if end <= first:
+            memset(out, 0, size * width * sizeof(double))
+        while first < end:
+            sum_tile(
+                kernel, targets, <int>size, sources + first, <int>min(<Py_ssize_t>TILE_SOURCES, end - first),
+                charges + first * kernel.columns, first > start, out,
+            )
+            first += TILE_SOURCES
+        targets += size
+        target_count -= size
+        out += size * width
+
+
+def sum_directly(
+    const double[::1] targets, const double[::1] sources, const double[:, ::1] charges, double bandwidth, double unit,
+    double[:, ::1] out,
+):
+    """Sum kernel × ((source − target) / unit)^p × charge. A row of `out` holds all columns for p = 0, then 1, ..."""
+    cdef Kernel kernel = Kernel(bandwidth, unit, <int>(out.shape[1] // charges.shape[1]), <int>charges.shape[1])
+    with nogil:
+        sum_banded(kernel, &targets[0], targets.shape[0], &sources[0], sources.shape[0], &charges[0, 0], &out[0, 0])
+
+
+def sum_within(
+    const int64_t[:, ::1] spans, const double[::1] points, const double[:, ::1] charges, double bandwidth, double unit,
+    double[:, ::1] out,
+):
+    """As `sum_directly`, among the points of each span alone. A span is its first point and their number."""
+    cdef Kernel kernel = Kernel(bandwidth, unit, <int>(out.shape[1] // charges.shape[1]), <int>charges.shape[1])
+    cdef Py_ssize_t span, first, count
+    with nogil:
+        for span in range(spans.shape[0]):
+            first, count = spans[span, 0], spans[span, 1]
+            sum_banded(kernel, &points[first], count, &points[first], count, &charges[first, 0], &out[first, 0])
+
+
+def weigh_nearby(
+    const double[::1] targets, const double[::1] sources, const double[:] weight, double reach, double[::1] out
+):
+    """Bound the weight of the sources within `reach` of each target from above, rounding errors included."""
+    cdef Py_ssize_t i, first = 0, end = 0
+    cdef double entered = 0.0, left = 0.0
+    with nogil:
+        for i in range(targets.shape[0]):
+            while end < sources.shape[0] and sources[end] <= targets[i] + reach:
+                entered += fabs(weight[end])
+                end += 1
+            while first < end and sources[first] < targets[i] - reach:
+                left += fabs(weight[first])
+                first += 1
+            out[i] = entered - left + 1e-12 * entered
