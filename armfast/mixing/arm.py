@@ -26,6 +26,7 @@ from armfast.mixing.workers import Workers
 from armfast.model.base import State
 from armfast.model.learner import Trained
 from armfast.model.parameters import settings
+from armfast.reports.slices import Band
 from armfast.reports.summary import Summary
 from armfast.support.arrays import Floats
 from armfast.support.records import Deferred, record
@@ -167,6 +168,11 @@ class ARM(Mixer):
             )
         predicted = self.predict(X) if self._mixture.foreign else self._mixture.function.values(x)
         return predicted, law.scale(x, predicted, weight)
+
+    def _band(self) -> Band:
+        law = self._mixture.law.get()
+        quantiles = law.shape.quantiles(np.array([0.05, 0.95]))
+        return Band("90% prediction interval", lambda x, y: y[:, None] + law.scale(x, y, None)[:, None] * quantiles)
 
     def summary(self) -> Summary:
         """Return a table of each candidate's weight, held-out loss and time."""

@@ -15,6 +15,8 @@ from armfast.mixing.foreign import ForeignFit, predict_foreign
 from armfast.model.base import Model, State
 from armfast.model.learner import Fit
 from armfast.model.parameters import clone
+from armfast.reports.panels import Bars, Panel
+from armfast.reports.slices import Slices
 from armfast.support.arrays import Floats
 from armfast.support.errors import warn
 from armfast.support.records import record
@@ -78,6 +80,23 @@ class Mixer(Model):
     @property
     def _mixture(self) -> Mixture:
         return cast(Mixture, self._fitted.fit)
+
+    def _panels(self, slices: Slices) -> tuple[Sequence[Panel], str]:
+        mixture, schema = self._mixture, slices.schema
+        order = np.argsort(-mixture.weights, kind="stable")
+        errors = getattr(self, "weights_mc_error_", None)
+        names = [mixture.names[j] for j in order]
+        if errors is None:
+            bars = Bars("weight", names, mixture.weights[order])
+        else:
+            bars = Bars("weight ± Monte Carlo error", names, mixture.weights[order], errors[order])
+        if not mixture.foreign:
+            profiles, caption = super()._panels(slices)
+        elif schema.names is None and not any(schema.levels):
+            profiles, caption = slices.profiles(self.predict, range(schema.width), self._band())
+        else:
+            profiles, caption = [], "The fit is not drawn, as a foreign candidate reads only your own frames."
+        return [bars, *profiles], caption
 
     def _function(self, purpose: str) -> Function:
         if self._mixture.foreign:

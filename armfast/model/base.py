@@ -1,5 +1,6 @@
 """The methods that every built-in model has."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
@@ -9,13 +10,16 @@ from armfast.forms.exported import Compiled, exported_bytes
 from armfast.forms.function import Function
 from armfast.inputs.arguments import require_rows
 from armfast.inputs.data import Predictors
-from armfast.inputs.per_row import read_numbers
+from armfast.inputs.per_row import read_numbers, read_target
 from armfast.inputs.schema import Schema
 from armfast.inputs.training import read_training
 from armfast.model import storage
 from armfast.model.learner import Fit, Learner
 from armfast.model.parameters import Parameters
 from armfast.model.routing import Routing
+from armfast.reports.figure import draw_figure
+from armfast.reports.panels import Panel
+from armfast.reports.slices import Band, Slices
 from armfast.support.arrays import Floats
 from armfast.support.errors import NotFittedError, as_in_sklearn
 from armfast.support.files import PathLike, writing_atomically
@@ -79,6 +83,21 @@ class Model(Parameters, Routing):
         error = np.average((observed - predicted) ** 2, weights=weight)
         variance = np.average((observed - np.average(observed, weights=weight)) ** 2, weights=weight)
         return float(1 - error / variance) if variance else float(error == 0)
+
+    def plot(self, X: Any = None, y: Any = None) -> Any:
+        """Return a matplotlib Figure of the fit. Rows X and their y, if given, are drawn as partial residuals."""
+        slices = Slices(self._fitted.schema)
+        if X is not None or y is not None:
+            predicted = self.predict(X)
+            slices = Slices(slices.schema, self._read(X), read_target(y, len(predicted)) - predicted)
+        return draw_figure(repr(self), *self._panels(slices))
+
+    def _panels(self, slices: Slices) -> tuple[Sequence[Panel], str]:
+        """Return what `plot` shows, and its caption."""
+        return slices.profiles(self._fitted.fit.function.values, slices.schema.used, self._band())
+
+    def _band(self) -> Band | None:
+        return None
 
     def save(self, path: PathLike) -> None:
         """Write the whole model to exactly this path, atomically, as an `.npz` with no pickle. `load` reads it."""

@@ -1,6 +1,6 @@
 """The AIR estimator: its settings and its attributes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Any, Self, cast
 
@@ -25,6 +25,8 @@ from armfast.inputs.schema import Schema
 from armfast.inputs.training import Training, read_training
 from armfast.model.base import Estimator, State
 from armfast.model.parameters import settings
+from armfast.reports.panels import Panel, SearchPath
+from armfast.reports.slices import Slices
 from armfast.reports.summary import Summary
 from armfast.support import limits
 from armfast.support.arrays import Floats
@@ -127,6 +129,11 @@ class AIR(StandardErrors, Components, Estimator):
     def summary(self) -> Summary:
         """Return a table of the components in use, with the criterion and the largest leverage."""
         return summarise(self._fit, self._fitted.schema)
+
+    def _panels(self, slices: Slices) -> tuple[Sequence[Panel], str]:
+        (panels, caption), path = super()._panels(slices), self.path_
+        name = {"cv": "CV", "gcv": "GCV", "cl": "C_L"}[self._fit.criterion]
+        return [*panels, SearchPath(name, path.terms, path.criterion, path.best)], caption
 
 
 def _read_truncation(truncation: Any, layout: Layout, schema: Schema) -> dict[int, int]:

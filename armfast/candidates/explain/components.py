@@ -1,5 +1,6 @@
 """A fitted additive model, taken apart by component."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,8 @@ from armfast.forms.function import Function
 from armfast.forms.series import Series
 from armfast.inputs.schema import Schema
 from armfast.model.base import Model
+from armfast.reports.panels import Panel, Profile, Surface
+from armfast.reports.slices import MOST_PANELS, Band, Slices
 from armfast.support.arrays import Floats, Indices
 from armfast.support.records import Deferred, record
 
@@ -45,17 +48,25 @@ class Decomposition:
         factors = np.where(terms.function_of > 0, terms.axis_of, -1).tolist()
         return np.array([places.get(frozenset(row) - {-1}, -1) for row in factors], dtype=np.int64)
 
+    @property
+    def in_use(self) -> list[int]:
+        return np.unique(self.owners[self.owners >= 0]).tolist()
+
+    def function(self, component: int) -> Function:
+        """Return one component, centred on the training rows."""
+        own = np.flatnonzero(self.owners == component)
+        part = Series(subset(self.series.terms, own), self.series.coefficients[own])
+        return Function.of(len(self.bounds), -part.coefficients @ self.means.get()[own], part)
+
     def values(self, x: Floats) -> list[Floats]:
         values = [np.zeros(len(x)) for _ in self.members]
-        for component in np.unique(self.owners[self.owners >= 0]):
-            own = np.flatnonzero(self.owners == component)
-            part = Series(subset(self.series.terms, own), self.series.coefficients[own])
-            values[component] = Function.of(x.shape[1], -part.coefficients @ self.means.get()[own], part).values(x)
+        for component in self.in_use:
+            values[component] = self.function(component).values(x)
         return values
 
 
 class Components(Model):
-    """For a model whose `Fit` has the field `decomposition`."""
+    """For a model whose `Fit` has the fields `decomposition` and `inference`, of one series."""
 
     @property
     def _decomposition(self) -> Decomposition:
@@ -82,3 +93,29 @@ class Components(Model):
         parts, schema = self._decomposition, self._fitted.schema
         names = [schema.name(column) for column in range(schema.width)]
         return SobolIndices(names, *variance_shares(parts.series, parts.moments.get(), schema.width))
+
+    def _panels(self, slices: Slices) -> tuple[Sequence[Panel], str]:
+        parts = self._decomposition
+        drawable = [component for component in parts.in_use if (parts.members[component] >= 0).sum() <= 2]
+        if not drawable:
+            return super()._panels(slices)
+        panels = [self._component_panel(slices, component) for component in drawable]
+        largest = np.argsort([-panel.values.std() for panel in panels])[: MOST_PANELS - 1]
+        which = "The" if len(largest) == len(parts.in_use) else f"{len(largest)} of the {len(parts.in_use)}"
+        caption = slices.captioned(f"{which} components, centred on the training rows.", self._band())
+        return [panels[place] for place in sorted(largest)], caption
+
+    def _component_panel(self, slices: Slices, component: int) -> Profile | Surface:
+        parts = self._decomposition
+        columns = [parts.series.terms.axes[axis].column for axis in parts.members[component] if axis >= 0]
+        values = parts.function(component).values
+        if len(columns) == 2:
+            return slices.surface(values, *columns)
+        fit: Any = self._fitted.fit
+        own, root = np.flatnonzero(parts.owners == component), fit.inference.root.get()
+
+        def errors(x: Floats) -> Floats:
+            centred = subset(parts.series.terms, own).design(x) - parts.means.get()[own, None]
+            return np.linalg.norm(root[:, own] @ centred, axis=0)
+
+        return slices.profile(values, columns[0], "effect on y", Band.of_standard_errors(errors))

@@ -10,6 +10,7 @@ from armfast.candidates.explain.sweeps import design_chunks, subset, term_means
 from armfast.forms.series import Series, Terms
 from armfast.inputs.schema import Schema
 from armfast.model.base import Model
+from armfast.reports.slices import Band
 from armfast.reports.summary import Summary
 from armfast.support.arrays import Floats
 from armfast.support.records import Deferred, record
@@ -64,6 +65,10 @@ class StandardErrors(Model):
     def predict_se(self, X: Any) -> Floats:
         """Return the standard error of the fitted function at each row of X. It leaves out the noise of a new y."""
         return self._inference.standard_errors(self._read(X))
+
+    def _band(self) -> Band | None:
+        fit: Any = self._fitted.fit
+        return None if fit.inference is None else Band.of_standard_errors(self._inference.standard_errors)
 
     def marginal_effects(self) -> MarginalEffects:
         """Return each column's derivative, or each level's contrast with the first, averaged over the training rows."""

@@ -37,7 +37,7 @@ class _Rebuilder:
         made = self._make(entry)
         if self._depths[-1] > _DEEPEST_NESTING:
             raise ValueError("Its entries are nested too deeply.")
-        if isinstance(made, Function):
+        if isinstance(made, Function) and any(form.has_own_loop for form in made.forms):
             _check_function(made)
         self.objects.append(made)
 
@@ -93,7 +93,7 @@ class _Rebuilder:
 
 
 def _check_function(function: Function) -> None:
-    """The evaluator's reader refuses any size or index that is out of place."""
+    """The evaluator checks every size and index before it reads a form, but a form's own loop trusts them."""
     words = Words()
     function.write(words)
     evaluator.Sum(bytes(words), function.width)
