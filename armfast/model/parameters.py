@@ -42,14 +42,14 @@ class NotKept:
 @dataclass(eq=False, repr=False)
 class Parameters:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        params = {name: getattr(self, name) for name in _setting_names(type(self))}
+        params = {name: getattr(self, name) for name in self._setting_names()}
         for name, value in list(params.items()) if deep else ():
             if hasattr(value, "get_params") and not isinstance(value, type):
                 params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
-        valid = _setting_names(type(self))
+        valid = self._setting_names()
         for key in params:
             if key.partition("__")[0] not in valid:
                 raise ValueError(f"Invalid parameter {key!r} for {type(self).__name__}. Valid parameters are: {valid}.")
@@ -71,6 +71,15 @@ class Parameters:
                 shown.append(f"{each.name}={_brief.repr(value)}")
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    @classmethod
+    @cache
+    def _setting_names(cls) -> list[str]:
+        """The constructor's arguments, so that a user's subclass may have its own."""
+        arguments = inspect.signature(cls).parameters.values()
+        if any(each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL) for each in arguments):
+            return [each.name for each in fields(cls)]
+        return [each.name for each in arguments]
+
     def __sklearn_clone__(self) -> Self:
         given = self.get_params(deep=False)
         twin = type(self)(**{name: value if _is_shared(name, value) else clone(value) for name, value in given.items()})
@@ -91,15 +100,6 @@ class Parameters:
         twin = memo[id(self)] = copy.copy(self)
         vars(twin).update(copy.deepcopy({k: v for k, v in vars(self).items() if not _is_shared(k, v)}, memo))
         return twin
-
-
-@cache
-def _setting_names(cls: type) -> list[str]:
-    """The constructor's arguments, so that a user's subclass may have its own."""
-    arguments = inspect.signature(cls).parameters.values()
-    if any(each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL) for each in arguments):
-        return [each.name for each in fields(cls)]
-    return [each.name for each in arguments]
 
 
 def _is_shared(name: str, value: Any) -> bool:

@@ -56,7 +56,7 @@ class Decomposition:
         """Return one component, centred on the training rows."""
         own = np.flatnonzero(self.owners == component)
         part = Series(subset(self.series.terms, own), self.series.coefficients[own])
-        return Function.of(len(self.bounds), -part.coefficients @ self.means.get()[own], part)
+        return Function.of(len(self.bounds), -float(part.coefficients @ self.means.get()[own]), part)
 
     def values(self, x: Floats) -> list[Floats]:
         values = [np.zeros(len(x)) for _ in self.members]

@@ -1,6 +1,7 @@
 """Turns the entries of a file back into a model, and checks what compiled code will read."""
 
 import math
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -102,10 +103,8 @@ def _check_function(function: Function) -> None:
 def _import_every_estimator() -> None:
     """Types register themselves when their module is imported, which `import armfast` puts off."""
     for name in armfast._HOMES:
-        try:
+        with suppress(ImportError):
             getattr(armfast, name)
-        except ImportError:
-            pass
 
 
 def _scipy_law(name: str) -> Any:
