@@ -1,5 +1,6 @@
 """Passes over the rows for projection pursuit."""
 
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from bspline_terms cimport evaluate, slope_at
@@ -10,38 +11,50 @@ cdef enum:
 SCREENING_BINS = BINS
 
 
-def linearise(
+def differentiate(
     const double[:, ::1] features, const double[::1] y, const double[::1] root_weight, const double[:, ::1] places,
     const double[:, :, ::1] pieces, const double[:, ::1] coefficients,
-    double[:, ::1] values, Py_ssize_t[::1] firsts, double[:, ::1] dense, double[:, ::1] gram,
+    double[:, :, ::1] values, int64_t[:, ::1] firsts, double[:, ::1] dense,
 ):
-    """Build the weighted Jacobian of a sum of splines of the rows' `places`, which are rows x ridges.
+    """Fill the weighted Jacobian of a sum of splines of the rows' `places`, which are ridges x rows.
 
-    A row of `dense` gets each spline's slope times the features, and then the residual. The columns of the spline
-    terms are sparse, so they only add their rows of the Gram matrix's upper triangle, with the dense columns last.
-    `values` and `firsts` are work space for each ridge's four live terms.
+    `values` and `firsts` get each ridge's four live terms and the first one's place among all ridges' terms. A row
+    of `dense` gets each spline's slope times the features, and then the residual.
     """
     cdef Py_ssize_t ridges = coefficients.shape[0], size = coefficients.shape[1], width = features.shape[1]
-    cdef Py_ssize_t i, k, j, m, first
-    cdef double residual, slope
-    cdef double* row
+    cdef Py_ssize_t i, k, j, first
+    cdef double residual, slope, root
+    cdef double live[4]
+    cdef const double* own
     with nogil:
         for i in range(y.shape[0]):
-            residual, row = y[i], &dense[i, 0]
+            residual, root = y[i], root_weight[i]
             for k in range(ridges):
-                first = evaluate(&pieces[0, 0, 0], size - 3, places[i, k], &values[k, 0])
-                slope = root_weight[i] * slope_at(&pieces[0, 0, 0], size - 3, places[i, k], &coefficients[k, first])
-                firsts[k] = k * size + first
+                first = evaluate(&pieces[0, 0, 0], size - 3, places[k, i], live)
+                own = &coefficients[k, first]
+                slope = root * slope_at(&pieces[0, 0, 0], size - 3, places[k, i], own)
+                residual -= live[0] * own[0] + live[1] * own[1] + (live[2] * own[2] + live[3] * own[3])
+                firsts[i, k] = k * size + first
                 for j in range(4):
-                    residual -= values[k, j] * coefficients[k, first + j]
-                    values[k, j] *= root_weight[i]
+                    values[i, k, j] = root * live[j]
                 for j in range(width):
-                    row[k * width + j] = slope * features[i, j]
-            row[ridges * width] = root_weight[i] * residual
+                    dense[i, k * width + j] = slope * features[i, j]
+            dense[i, ridges * width] = root * residual
+
+
+def add_spline_products(
+    const double[:, :, ::1] values, const int64_t[:, ::1] firsts, const double[:, ::1] dense, double[:, ::1] gram
+):
+    """Add the spline terms' rows of the Jacobian's Gram matrix, but for the blocks below the diagonal."""
+    cdef Py_ssize_t i, k, m, ridges = firsts.shape[1], stride = gram.shape[1], width = dense.shape[1]
+    cdef double* row
+    with nogil:
+        for i in range(firsts.shape[0]):
             for k in range(ridges):
+                row = &gram[firsts[i, k], 0]
                 for m in range(k, ridges):
-                    add_outer(&gram[firsts[k], firsts[m]], gram.shape[1], &values[k, 0], &values[m, 0], 4)
-                add_outer(&gram[firsts[k], ridges * size], gram.shape[1], &values[k, 0], row, dense.shape[1])
+                    add_outer(row + firsts[i, m], stride, &values[i, k, 0], &values[i, m, 0], 4)
+                add_outer(row + stride - width, stride, &values[i, k, 0], &dense[i, 0], width)
 
 
 cdef inline void add_outer(

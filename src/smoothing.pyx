@@ -1,18 +1,16 @@
 """Cubic smoothing splines on rows sorted by x. Each call works in a table with a row of KNOT_SIZE for every row."""
 
-from libc.math cimport INFINITY, NAN, exp, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, isnan, sqrt
 from libc.stdint cimport int64_t, uint8_t
 
-from simd cimport LANES, vector_exp
-from spline_filter cimport Knot, Spline, smooth, sweep
+from spline_filter cimport Knot, Spline, smooth
+from spline_penalty cimport penalty_by_gcv, penalty_for_df
 
 KNOT_SIZE = sizeof(Knot) // sizeof(double)
 
 cdef double TIE = 1e-12  # x this close, as a share of their range, share a knot
 cdef double LIGHTEST = 1e-40  # a smaller weight would overflow its variance
-cdef double LOG_PENALTY_SPAN = 110  # from a straight line, this reaches a curve that resolves any gap above TIE
 cdef double LEAST_SPARE = 1e-6  # a fit with fewer residual degrees of freedom has no residuals
-cdef double LEAST_SLACK = 1e-10  # of a spline that is asked to interpolate
 
 
 cdef struct Rows:
@@ -45,81 +43,6 @@ cdef void pool(Rows rows, const int64_t* chosen, Py_ssize_t count, Spline* splin
     spline.fixed_squares = within + 1e-28 * squares  # so that exact fits tie, whatever their rounding errors
 
 
-cdef struct Grid:
-    # Falling log penalties, one for each lane, and how the spline does at each.
-    double top, step
-    double slack[LANES]
-    double gcv[LANES]
-
-
-cdef void try_grid(const Spline* spline, double top, double step, Grid* grid) noexcept nogil:
-    cdef double penalty[LANES]
-    cdef double spare, tied = spline.rows - spline.count
-    cdef int j
-    grid.top, grid.step = top, step
-    for j in range(LANES):
-        penalty[j] = spline.total_weight * vector_exp(top - j * step)
-    sweep(spline, penalty, grid.slack, grid.gcv)
-    for j in range(LANES):
-        spare = tied + grid.slack[j]
-        # The tilt, which is far above rounding error, gives a tie to the smoother fit.
-        grid.gcv[j] = (grid.gcv[j] + spline.fixed_squares) / (spare * spare) * (1 - 1e-9 * (top - j * step))
-
-
-cdef double penalty_by_gcv(const Spline* spline) noexcept nogil:
-    """Scan from a straight line to near interpolation for the best dip of GCV, then find its bottom.
-
-    With few degrees of freedom left, GCV rests on a few residuals and often dips by chance. So dips are compared
-    after dividing by that number.
-    """
-    cdef Grid grid
-    cdef double step = (4 * log(spline.count) + 9) / (LANES - 1), top = 0, centre = 0, least = INFINITY
-    cdef double before = INFINITY, merit
-    cdef bint is_last = False
-    cdef int j
-    while not is_last:
-        try_grid(spline, top, step, &grid)
-        is_last = grid.slack[LANES - 1] < 0.2 * spline.count or top < -LOG_PENALTY_SPAN
-        for j in range(LANES - 1 + is_last):
-            merit = grid.gcv[j] / (1 + spline.rows - spline.count + grid.slack[j])
-            if grid.gcv[j] < before and (j == LANES - 1 or grid.gcv[j] <= grid.gcv[j + 1]) and merit < least:
-                least, centre = merit, top - j * step
-            before = grid.gcv[j]
-        top -= (LANES - 1) * step
-    try_grid(spline, centre + step, 2 * step / (LANES - 1), &grid)
-    return spline.total_weight * exp(bottom(&grid))
-
-
-cdef double bottom(const Grid* grid) noexcept nogil:
-    """Return the log penalty at the lowest point of a parabola through the least GCV and its neighbours."""
-    cdef int j, best = 0
-    cdef double rise_before, rise_after, shift = 0
-    for j in range(LANES):
-        best = j if grid.gcv[j] < grid.gcv[best] else best
-    if 0 < best < LANES - 1:
-        rise_before, rise_after = grid.gcv[best - 1] - grid.gcv[best], grid.gcv[best + 1] - grid.gcv[best]
-        shift = 0.5 * (rise_before - rise_after) / (rise_before + rise_after)
-    return grid.top - (best + shift) * grid.step
-
-
-cdef double penalty_for_df(const Spline* spline, double df) noexcept nogil:
-    """Narrow a bracket of the log penalty by one step of the grid at a time, then interpolate."""
-    cdef Grid grid
-    cdef double slack = max(spline.count - df, LEAST_SLACK), top = 30, step = (top + LOG_PENALTY_SPAN) / LANES
-    cdef double fall
-    cdef int j = 0
-    for _ in range(6):
-        try_grid(spline, top, step, &grid)
-        j = 0
-        while j < LANES - 2 and grid.slack[j + 1] > slack:
-            j += 1
-        top, step = top - j * step, step / (LANES - 1)
-    fall = grid.slack[j] - grid.slack[j + 1]
-    if fall > 0:
-        top -= grid.step * min(max((grid.slack[j] - slack) / fall, 0), 1)
-    return spline.total_weight * exp(top)
-
-
 cdef double choose_penalty(const Spline* spline, double df, double penalty) noexcept nogil:
     if spline.count <= 2 or df <= 2:
         return INFINITY
@@ -145,24 +68,38 @@ cdef inline double inflation(const Spline* spline, double spare) noexcept nogil:
     return sqrt(spline.rows / spare) if spare > LEAST_SPARE else INFINITY
 
 
+cdef inline double inflate(double residual, double factor) noexcept nogil:
+    return factor * residual if factor < INFINITY else INFINITY
+
+
 cdef void fill_residuals(
-    Rows rows, const uint8_t* is_training, const Spline* spline, double factor, double* out
+    Rows rows, const int64_t* dealt, const Spline* spline, double factor, double* out
 ) noexcept nogil:
-    cdef double y, distance
+    """`dealt` holds the training rows, and then the others in reverse."""
     cdef const Knot* knot = spline.knots
     cdef const Knot* last = spline.knots + spline.count - 1
     cdef double cubic[4]
-    cdef Py_ssize_t i
-    for i in range(rows.count):
-        knot += knot < last and knot[1].x <= rows.x[i]
-        y, distance = rows.y[i] - spline.y_origin, rows.x[i] - knot.x
-        if is_training[i]:
-            out[i] = factor * (y - knot.y + knot.residual) if factor < INFINITY else INFINITY
-        elif knot == last or distance < 0:
-            out[i] = y - knot.value - distance * knot.slope
+    cdef double distance, fitted
+    cdef Py_ssize_t i, row, knots_below
+    for i in range(spline.rows):
+        row = dealt[i]
+        knot += knot < last and knot[1].x <= rows.x[row]
+        out[row] = inflate(rows.y[row] - spline.y_origin - knot.y + knot.residual, factor)
+    for i in range(spline.rows, rows.count):
+        row = dealt[i]
+        knots_below = row - (rows.count - 1 - i)
+        if spline.count < spline.rows:  # some training rows are tied
+            while knot > spline.knots and knot.x > rows.x[row]:
+                knot -= 1
+        else:
+            knot = spline.knots + max(knots_below - 1, 0)
+        distance = rows.x[row] - knot.x
+        if knot == last or distance < 0:
+            fill_line(knot, cubic)
         else:
             fill_cubic(knot, knot + 1, cubic)
-            out[i] = y - cubic[0] - distance * (cubic[1] + distance * (cubic[2] + distance * cubic[3]))
+        fitted = cubic[0] + distance * (cubic[1] + distance * (cubic[2] + distance * cubic[3]))
+        out[row] = rows.y[row] - spline.y_origin - fitted
 
 
 cdef void fill_row_results(
@@ -178,7 +115,7 @@ cdef void fill_row_results(
         residual = rows.y[row] - spline.y_origin - knot.y + knot.residual
         share = max(rows.weight[row], LIGHTEST) / knot.weight
         slack = 1 - share + share * knot.slack
-        own[row] = factor * residual if factor < INFINITY else INFINITY
+        own[row] = inflate(residual, factor)
         left_out[row] = residual / slack if slack > 0 else NAN
 
 
@@ -205,11 +142,11 @@ def fit(
 
 def split_residuals(
     const double[::1] x, const double[::1] y, const double[::1] weight, const uint8_t[:, ::1] is_training,
-    double df, double penalty, double[:, ::1] table, int64_t[::1] chosen, double[:, ::1] out,
+    double df, double penalty, double[:, ::1] table, int64_t[::1] dealt, double[:, ::1] out,
 ):
     """Fit each split of sorted rows as `fit` does. Both matrices are splits x rows.
 
-    A training row's residual is multiplied by sqrt(n / (n - df)). `chosen` is work space, one longer than x.
+    A training row's residual is multiplied by sqrt(n / (n - df)). `dealt` is work space, as long as x.
     """
     cdef Rows rows = Rows(&x[0], &y[0], &weight[0], x.shape[0])
     cdef Spline spline
@@ -220,11 +157,12 @@ def split_residuals(
         for split in range(is_training.shape[0]):
             count = 0
             for i in range(rows.count):
-                chosen[count] = i
+                # Writing to both ends spares a branch that no processor could predict.
+                dealt[count] = dealt[rows.count - 1 - i + count] = i
                 count += is_training[split, i]
-            pool(rows, &chosen[0], count, &spline)
+            pool(rows, &dealt[0], count, &spline)
             spare = smooth(&spline, choose_penalty(&spline, df, penalty))
-            fill_residuals(rows, &is_training[split, 0], &spline, inflation(&spline, spare), &out[split, 0])
+            fill_residuals(rows, &dealt[0], &spline, inflation(&spline, spare), &out[split, 0])
 
 
 def fill_cubics(const double[:, ::1] table, double[:, ::1] cubics):

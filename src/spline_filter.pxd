@@ -16,7 +16,7 @@ cdef struct Evidence:
 cdef struct Knot:
     double x, value, slope, slack, weight  # Python reads these. The slack is 1 - leverage.
     double y, residual  # of the weighted mean of the knot's rows
-    Evidence left
+    Evidence earlier  # from the side that reached this knot first
 
 
 cdef struct Spline:
@@ -50,9 +50,8 @@ cdef inline void advance(Evidence* e, double gap, double freedom) noexcept nogil
     e.scaled_slope *= kept
 
 
-cdef inline void settle(Knot* knot, const Evidence* right, double scale) noexcept nogil:
-    """Join a knot's own y with the evidence of both sides. The right one is mirrored, so its slopes change sign."""
-    cdef const Evidence* left = &knot.left
+cdef inline double settle(Knot* knot, const Evidence* left, const Evidence* right, double scale) noexcept nogil:
+    """Join a knot's y with both sides, and return its slack. The right is mirrored, so its slopes change sign."""
     cdef double determinant = (
         left.determinant + right.determinant
         + left.value * right.slope + right.value * left.slope + 2 * left.cross * right.cross
@@ -71,29 +70,34 @@ cdef inline void settle(Knot* knot, const Evidence* right, double scale) noexcep
     knot.residual = (knot.y * determinant - value) * inverse
     knot.value = knot.y - knot.residual
     knot.slope = slope * inverse * scale
+    return knot.slack
 
 
 cdef inline double smooth(Spline* spline, double penalty) noexcept nogil:
     """Fill in the fit at each knot, and return the residual degrees of freedom."""
     cdef Knot* knots = spline.knots
-    cdef Py_ssize_t k, last = spline.count - 1
+    cdef Py_ssize_t k, mirror, last = spline.count - 1
     cdef double freedom = 1 / penalty, spare = spline.rows - spline.count
-    cdef Evidence side = Evidence(0, 0, 0, 0, 0, 0, 0, 0)
+    cdef Evidence left = Evidence(0, 0, 0, 0, 0, 0, 0, 0), right = left
     if last == 0:
         knots.value = knots.y
         knots.slope = knots.slack = knots.residual = 0
         return spare
-    for k in range(last):
-        knots[k].left = side
-        observe(&side, knots[k].weight, knots[k].y)
-        advance(&side, (knots[k + 1].x - knots[k].x) * spline.scale, freedom)
-    knots[last].left = side
-    side = Evidence(0, 0, 0, 0, 0, 0, 0, 0)
-    for k in range(last, -1, -1):
-        settle(knots + k, &side, spline.scale)
-        spare += knots[k].slack
-        observe(&side, knots[k].weight, knots[k].y)
-        advance(&side, (knots[k].x - knots[k - (k > 0)].x) * spline.scale, freedom)
+    # Each side waits on its own divisions, so the two go together. Once they have crossed, knots can be settled.
+    for k in range(last + 1):
+        mirror = last - k
+        if k < mirror:
+            knots[k].earlier, knots[mirror].earlier = left, right
+        elif k == mirror:
+            spare += settle(knots + k, &left, &right, spline.scale)
+        else:
+            spare += settle(knots + k, &left, &knots[k].earlier, spline.scale)
+            spare += settle(knots + mirror, &knots[mirror].earlier, &right, spline.scale)
+        if mirror:
+            observe(&left, knots[k].weight, knots[k].y)
+            observe(&right, knots[mirror].weight, knots[mirror].y)
+            advance(&left, (knots[k + 1].x - knots[k].x) * spline.scale, freedom)
+            advance(&right, (knots[mirror].x - knots[mirror - 1].x) * spline.scale, freedom)
     return spare
 
 

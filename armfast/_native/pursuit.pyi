@@ -1,11 +1,8 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from armfast.support.arrays import Floats
+from armfast.support.arrays import Floats, Indices
 
 SCREENING_BINS: int
 
-def linearise(
+def differentiate(
     features: Floats,
     y: Floats,
     root_weight: Floats,
@@ -13,8 +10,8 @@ def linearise(
     pieces: Floats,
     coefficients: Floats,
     values: Floats,
-    firsts: NDArray[np.intp],
+    firsts: Indices,
     dense: Floats,
-    gram: Floats,
 ) -> None: ...
+def add_spline_products(values: Floats, firsts: Indices, dense: Floats, gram: Floats) -> None: ...
 def add_to_bins(projections: Floats, residuals: Floats, weight: Floats, sums: Floats) -> None: ...

@@ -13,7 +13,7 @@ def split_residuals(
     df: float,
     penalty: float,
     table: Floats,
-    chosen: Indices,
+    dealt: Indices,
     out: Floats,
 ) -> None: ...
 def fill_cubics(table: Floats, cubics: Floats) -> None: ...

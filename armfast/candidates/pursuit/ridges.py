@@ -58,12 +58,13 @@ class Ridges:
         (count, size), coefficients = self.amplitudes.shape, self.coefficients
         sparse, dense_size = count * size, self.directions.size + 1
         gram, residuals = np.zeros((sparse + dense_size,) * 2), np.empty(len(sample))
-        slopes, work = self.directions.T * self.scales, (np.empty((count, 4)), np.empty(count, dtype=np.intp))
+        slopes, pieces = self.directions * self.scales[:, None], cubic_pieces(self.intervals)
         for rows in chunks(len(sample), max(256, _CELLS_IN_CACHE // dense_size)):
-            features = sample.features[rows]
-            places, dense = features @ slopes + self.offsets, np.empty((len(features), dense_size))
-            y, root_weight, pieces = sample.y[rows], sample.root_weight[rows], cubic_pieces(self.intervals)
-            pursuit.linearise(features, y, root_weight, places, pieces, coefficients, *work, dense, gram)
+            features, y, root_weight = sample.features[rows], sample.y[rows], sample.root_weight[rows]
+            places, dense = slopes @ features.T + self.offsets[:, None], np.empty((len(y), dense_size))
+            values, firsts = np.empty((len(y), count, 4)), np.empty((len(y), count), dtype=np.int64)
+            pursuit.differentiate(features, y, root_weight, places, pieces, coefficients, values, firsts, dense)
+            pursuit.add_spline_products(values, firsts, dense, gram)
             gram[sparse:, sparse:] += dense.T @ dense
             residuals[rows] = dense[:, -1]
         for start in range(0, sparse, size):

@@ -58,7 +58,8 @@ class RegressionSplineFamily(Family):
         best, changes, _ = self._solve(batch)
         residuals = self._residuals_at(slice(None), best, changes)
         if batch.needs_own_residuals:
-            residuals *= np.where(batch.is_training, np.sqrt(inflation(batch.training_counts, self._sizes[best])), 1)
+            growth = np.sqrt(inflation(batch.training_counts, self._sizes[best]))
+            residuals *= np.where(batch.is_training, growth, 1)
         yield residuals
 
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums] | None:

@@ -34,9 +34,9 @@ class Points:
         """Fit each split, by GCV unless told otherwise. Both matrices are rows × splits, as `Family.residuals` has."""
         x, y, weight = self.x[self.order], self.y[self.order], self.weight[self.order]
         masks = np.ascontiguousarray(is_training.take(self.order, axis=0).T).view(np.uint8)
-        table, chosen = np.empty((len(x), smoothing.KNOT_SIZE)), np.empty(len(x) + 1, dtype=np.int64)
+        table, dealt = np.empty((len(x), smoothing.KNOT_SIZE)), np.empty(len(x), dtype=np.int64)
         by_split, residuals = np.empty(masks.shape), np.empty(is_training.shape)
         for part in chunks(len(masks), _CELLS_PER_CALL // len(x)):
-            smoothing.split_residuals(x, y, weight, masks[part], df, penalty, table, chosen, by_split[part])
+            smoothing.split_residuals(x, y, weight, masks[part], df, penalty, table, dealt, by_split[part])
         residuals[self.order] = by_split.T
         return residuals
