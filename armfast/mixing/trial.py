@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from time import perf_counter
 from typing import TypeVar
 
@@ -22,6 +23,9 @@ from armfast.support.arrays import Floats, Indices
 
 T = TypeVar("T")
 
+_LEAST_JOBS = 8  # so that workers stay busy, and the progress bar moves
+_SPLITS_PER_CROSSING = 8  # of the data to a cluster, if there are enough for those jobs
+
 
 @dataclass(frozen=True, eq=False)
 class Team:
@@ -33,13 +37,13 @@ class Team:
 
 
 class ScoreJob:
-    """Prepared candidates and a batch of splits go in, and scores come out. It is picklable."""
+    """Prepared candidates and batches of splits go in, and scores come out. It is picklable."""
 
-    def __init__(self, teams: list[Team], round_: Round) -> None:
-        self.teams, self.round = teams, round_
+    def __init__(self, teams: list[Team], rounds: list[Round]) -> None:
+        self.parts = [(team, each) for each in rounds for team in teams]
 
     def __call__(self) -> list[list[Score]]:
-        return [self.round.score(team.family, team.rules) for team in self.teams]
+        return [each.score(team.family, team.rules) for team, each in self.parts]
 
 
 class RefitJob:
@@ -83,8 +87,9 @@ class Trial:
         workers.expect((count - self.count + bool(refits)) * len(self._scores))
         for job, results in workers.run(refits, self._plan(self.count, count, workers)):
             if isinstance(job, ScoreJob):
-                self._file(job, results)
-                workers.advance(len(job.round.batch) * sum(map(len, results)))
+                for (team, scored), scores in zip(job.parts, results, strict=True):
+                    self._file(team, scored, scores)
+                    workers.advance(len(scored.batch) * len(scores))
             elif isinstance(job, RefitJob):
                 for place, (refit, seconds) in zip(job.team.places, results, strict=True):
                     self.refits[place], self._refit_seconds[place] = refit, seconds
@@ -115,28 +120,33 @@ class Trial:
         for team in self._teams:
             teams_of[self._batch_size(team, stop - start, workers)].append(team)
         for size, teams in sorted(teams_of.items()):
-            for first in range(start, stop, size):
-                batch = self.splits.batch(slice(first, min(first + size, stop)), self._needs_own_residuals)
-                round_ = Round(batch, self._data, self._judge)
-                yield from (ScoreJob(some, round_) for some in ([teams] if workers.executor else [[t] for t in teams]))
+            rounds = (self._round(slice(first, min(first + size, stop))) for first in range(start, stop, size))
+            if workers.executor is None:
+                yield from (ScoreJob([team], [each]) for each in rounds for team in teams)
+                continue
+            per_job = math.ceil(min(_SPLITS_PER_CROSSING, (stop - start) / _LEAST_JOBS) / size)
+            while some := list(islice(rounds, per_job)):
+                yield ScoreJob(teams, some)
+
+    def _round(self, splits: slice) -> Round:
+        return Round(self.splits.batch(splits, self._needs_own_residuals), self._data, self._judge)
 
     def _batch_size(self, team: Team, splits: int, workers: Workers) -> int:
         """Shared work is batched alike whoever runs it, so that it rounds alike. The plain loop need not be."""
         family = team.family
         if type(family) is Family:
             is_watched = workers.executor or workers.threads > 1 or workers.shows_progress
-            return min(family.batch_size, math.ceil(splits / max(8, 2 * workers.threads)) if is_watched else splits)
+            return min(family.batch_size, math.ceil(splits / max(_LEAST_JOBS, 2 * workers.threads)) if is_watched else splits)
         can_sum = not self.splits.has_holdout and all(rule.needs_only_squares for rule in team.rules)
         return min(splits, family.summing_batch_size if can_sum else family.batch_size)
 
-    def _file(self, job: ScoreJob, results: list[list[Score]]) -> None:
-        first = job.round.batch.first
-        for team, scores in zip(job.teams, results, strict=True):
-            for place, score in zip(team.places, scores, strict=True):
-                self._scores[place][first] = score
-            if team is self._teams[0]:
-                rows, splits = job.round.cells
-                self._cells[first] = rows, first + splits
+    def _file(self, team: Team, scored: Round, scores: list[Score]) -> None:
+        first = scored.batch.first
+        for place, score in zip(team.places, scores, strict=True):
+            self._scores[place][first] = score
+        if team is self._teams[0]:
+            rows, splits = scored.cells
+            self._cells[first] = rows, first + splits
 
 
 def _in_order(by_first_split: dict[int, T]) -> list[T]:
