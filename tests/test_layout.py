@@ -12,7 +12,9 @@ ROOT = Path(__file__).parent.parent
 def test_no_layer_imports_a_later_one():
     for rank, layer in enumerate(LAYERS):
         for file in (ROOT / "armfast" / layer).rglob("*.py"):
-            imports = [node.module for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom)]
+            imports = [
+                node.module for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom)
+            ]
             layers = {module.split(".")[1] for module in imports if module.startswith("armfast.")}
             assert layers <= set(LAYERS[: rank + 1]), file
 
@@ -20,4 +22,6 @@ def test_no_layer_imports_a_later_one():
 def test_heavy_modules_wait_for_first_use(tmp_path):
     program = "import sys, armfast; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True, text=True)
-    assert not {"sklearn", "narwhals", "tqdm", "matplotlib", "scipy.stats", "scipy.optimize"} & set(loaded.stdout.split())
+    assert not {"sklearn", "narwhals", "tqdm", "matplotlib", "scipy.stats", "scipy.optimize"} & set(
+        loaded.stdout.split()
+    )

@@ -94,12 +94,12 @@ def _find_column(column: Any, names: tuple[str, ...] | None, width: int, argumen
 
 
 def _as_frame(X: Any) -> Any:
-    import narwhals
+    import narwhals.stable.v2 as nw
 
-    frame = narwhals.from_native(X, pass_through=True)
-    if isinstance(frame, narwhals.LazyFrame):
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
         raise ValueError("X is a lazy frame. Collect or compute it first.")
-    return frame if isinstance(frame, narwhals.DataFrame) else None
+    return frame if isinstance(frame, nw.DataFrame) else None
 
 
 def _as_matrix(X: Any) -> np.ndarray:

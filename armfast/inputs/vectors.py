@@ -27,10 +27,10 @@ class Vector:
 
 def read_vector(source: Any, label: str) -> Vector:
     if not isinstance(source, _PLAIN):
-        import narwhals
+        import narwhals.stable.v2 as nw
 
-        series = narwhals.from_native(source, series_only=True, pass_through=True)
-        if isinstance(series, narwhals.Series):
+        series = nw.from_native(source, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
             return from_series(series, label)
     return from_array(as_array(source, label), label)
 
@@ -49,7 +49,7 @@ def as_array(source: Any, label: str) -> np.ndarray:
 
 
 def from_series(series: Any, label: str) -> Vector:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
@@ -61,8 +61,9 @@ def from_series(series: Any, label: str) -> Vector:
     values = np.fromiter(series.to_list(), dtype=object, count=len(series))
     values[series.is_null().to_numpy()] = None
     if dtype in (nw.Categorical, nw.Enum):
-        is_ordered = series.implementation.is_pandas() or nw.is_ordered_categorical(series)
-        return Vector(CATEGORY, values, series.cat.get_categories().to_list() if is_ordered else [])
+        if series.implementation.is_pandas_like() and hasattr(series.to_native(), "cat"):
+            return Vector(CATEGORY, values, series.to_native().cat.categories.tolist())
+        return Vector(CATEGORY, values, list(dtype.categories) if dtype == nw.Enum else [])
     return _from_objects(values, label)
 
 

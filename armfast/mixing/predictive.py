@@ -37,9 +37,8 @@ class ErrorShape:
         # With these plotting positions a new error falls below each quantile just as often as it should.
         quantiles = np.quantile(errors, shares, method="weibull")
         # Tied errors would give an infinite density.
-        return ErrorShape(
-            _TAIL_DF, quantiles + max(floor, 1e-3 * np.ptp(quantiles) / np.ptp(t_values)) * t_values, t_values
-        )
+        least_slope = max(floor, 1e-3 * float(np.median(np.abs(errors))))
+        return ErrorShape(_TAIL_DF, quantiles + least_slope * t_values, t_values)
 
     def quantiles(self, shares: Floats) -> Floats:
         from scipy.special import stdtrit

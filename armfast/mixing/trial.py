@@ -136,7 +136,9 @@ class Trial:
         family = team.family
         if type(family) is Family:
             is_watched = workers.executor or workers.threads > 1 or workers.shows_progress
-            return min(family.batch_size, math.ceil(splits / max(_LEAST_JOBS, 2 * workers.threads)) if is_watched else splits)
+            return min(
+                family.batch_size, math.ceil(splits / max(_LEAST_JOBS, 2 * workers.threads)) if is_watched else splits
+            )
         can_sum = not self.splits.has_holdout and all(rule.needs_only_squares for rule in team.rules)
         return min(splits, family.summing_batch_size if can_sum else family.batch_size)
 

@@ -81,7 +81,9 @@ def test_a_list_may_mix_numbers_and_text():
 
 
 def test_rows_of_zero_weight_are_not_read_but_keep_their_numbers():
-    assert read(pd.DataFrame({"c": ["z", "a", "b"]}), [np.nan, 1, 2], [0, 1, 1]).predictors.schema.levels == (("a", "b"),)
+    assert read(pd.DataFrame({"c": ["z", "a", "b"]}), [np.nan, 1, 2], [0, 1, 1]).predictors.schema.levels == (
+        ("a", "b"),
+    )
     with pytest.raises(ValueError, match="row 2"):
         read([[np.nan], [1], [np.inf]], Y, [0, 1, 1])
 
@@ -99,7 +101,9 @@ def test_unused_columns_are_not_checked():
     model = af.Linear(columns=["a"]).fit(frame, Y)
     np.testing.assert_allclose(model.predict(frame[["a"]]), Y)
     array = np.column_stack([Y, np.full(3, np.nan)])
-    np.testing.assert_allclose(af.ARM([af.Linear(columns=[0])]).fit(array.repeat(4, 0), np.repeat(Y, 4)).predict(array), Y)
+    np.testing.assert_allclose(
+        af.ARM([af.Linear(columns=[0])]).fit(array.repeat(4, 0), np.repeat(Y, 4)).predict(array), Y
+    )
 
 
 @pytest.mark.parametrize(

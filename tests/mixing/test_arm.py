@@ -142,7 +142,9 @@ def test_a_saturated_fit_gets_no_weight_unless_all_are():
 def test_an_inner_mixture_is_differentiable():
     X, y = wavy(100)
     model = af.ARM([af.ARM(polynomials(), splits=4), af.Linear()], splits=4).fit(X, y)
-    np.testing.assert_allclose(model.gradient(X), np.tensordot(model.weights_, [c.gradient(X) for c in model.candidates_], 1))
+    np.testing.assert_allclose(
+        model.gradient(X), np.tensordot(model.weights_, [c.gradient(X) for c in model.candidates_], 1)
+    )
 
 
 def test_summary_shows_losses_and_keeps_names_as_text():
