@@ -113,3 +113,41 @@ class Learner:
     def fit(self, data: Data) -> Trained:
         """Fit on these rows alone: whatever looks at y, tuning included, happens here."""
         raise NotImplementedError
+
+    def stream(self, data: Data) -> "Stream | None":
+        """Return a stream that has no rows yet but suits rows like these, or None if each new row needs a new fit."""
+        return None
+
+
+class Stream:
+    """An optional part of the protocol: a record of all that a learner needs of the rows so far.
+
+    It takes further rows without fitting again, and its fits equal `Learner.fit` on the rows before them.
+    """
+
+    rows: int
+
+    @property
+    def size(self) -> int:
+        """How many numbers an update holds for each row."""
+        raise NotImplementedError
+
+    def update(self, data: Data, stops: Indices) -> "Updates":
+        """Take these rows, and make one fit just before each of the rising `stops`. The last may be `len(data)`."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Updates:
+    """A run of fits, each of which predicts the rows from its stop up to the next."""
+
+    after: Stream
+    residuals: Floats  # √w (y − ŷ), from the first stop on
+    own_variances: Floats  # each fit's mean weighted square of its own calibration residuals
+
+    def average(self, weights: Floats) -> Function:
+        """Return the mean of the fits, under weights that sum to 1."""
+        raise NotImplementedError
+
+    def last_fit(self) -> Fit:
+        raise NotImplementedError

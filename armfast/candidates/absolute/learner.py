@@ -9,7 +9,7 @@ import numpy as np
 from armfast.candidates.absolute import solver
 from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.candidates.least_squares.coefficients import PowerExpansion
-from armfast.candidates.least_squares.learner import PowerFit
+from armfast.candidates.least_squares.fit import PowerFit
 from armfast.candidates.least_squares.powers import power_basis
 from armfast.candidates.least_squares.residuals import inflation
 from armfast.candidates.least_squares.solve import design_with_y, from_gram, row_chunks, solve

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from armfast.candidates.explain.inference import Inference, StandardErrors
-from armfast.candidates.least_squares.learner import PowerFit
+from armfast.candidates.least_squares.fit import PowerFit
 from armfast.candidates.least_squares.powers import term_name
 from armfast.model.base import Estimator
 from armfast.support.arrays import Floats

@@ -1,4 +1,4 @@
-"""Linear and Polynomial, once prepared, and what they keep of a fit."""
+"""Linear and Polynomial, once prepared."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,23 +10,17 @@ from armfast.candidates.explain.sandwich import sandwich_root
 from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.candidates.least_squares.coefficients import PowerExpansion
 from armfast.candidates.least_squares.family import PowerFamily
+from armfast.candidates.least_squares.fit import PowerFit
 from armfast.candidates.least_squares.powers import power_basis
 from armfast.candidates.least_squares.residuals import left_out_residuals, own_residuals, training_residuals
 from armfast.candidates.least_squares.solve import Solution, solve
+from armfast.candidates.least_squares.stream import PowerStream
 from armfast.forms.function import Function
 from armfast.forms.series import Series, Term
 from armfast.inputs.data import Data
 from armfast.inputs.schema import Schema
-from armfast.model.learner import Fit, Learner, Trained
-from armfast.support.arrays import Floats
-from armfast.support.records import Deferred, record
-
-
-@record
-class PowerFit(Fit):
-    powers: tuple[Term, ...]  # by (column, power or level); the intercept, if any, is first
-    coefficients: Deferred[Floats]  # of those powers, in the user's units
-    inference: Deferred[Inference] | None = None  # for least squares only
+from armfast.model.learner import Learner, Trained
+from armfast.support.records import Deferred
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +39,9 @@ class PowerLearner(Learner):
     def fit(self, data: Data) -> Trained:
         solution = solve(self.basis, data)
         return self.trained(data, solution, self.basis.function(solution.coefficients, solution.offset, data))
+
+    def stream(self, data: Data) -> PowerStream:
+        return PowerStream.empty(self.terms, self.basis, data)
 
     def trained(self, data: Data, solution: Solution, function: Function) -> Trained:
         coefficients = Deferred(lambda: PowerExpansion(self.terms, self.basis.terms).refined(solution, data))
