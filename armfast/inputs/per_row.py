@@ -67,8 +67,6 @@ def read_groups(groups: Any, rows: int, kept: Indices | None) -> Indices:
     else:
         _, first_rows, inverse = np.unique(labels, return_index=True, return_inverse=True)
         codes = np.argsort(np.argsort(first_rows))[inverse]
-    if not codes.any():
-        raise ValueError("groups has one group only, so none can be left out.")
     return codes
 
 

@@ -57,6 +57,15 @@ def take_rows(source: Any, rows: Indices) -> Any:
     return source[rows] if isinstance(source, np.ndarray) else _as_frame(source)[rows].to_native()
 
 
+def join_rows(first: Any, second: Any) -> Any:
+    """Return one source that has the rows of both."""
+    import narwhals
+
+    if isinstance(first, np.ndarray):
+        return np.concatenate([first, second])
+    return narwhals.concat([_as_frame(first), _as_frame(second)]).to_native()
+
+
 def column_label(names: tuple[str, ...] | None, position: int) -> str:
     return f"Column {position if names is None else repr(names[position])} of X"
 

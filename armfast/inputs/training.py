@@ -44,6 +44,8 @@ def read_training(
         weight, weight_unit = _normalise(weight if kept is None else weight[kept])
     target, _ = _clean_copy(unchecked_target(y, table.rows, kept)[:, None], lambda _: "y", kept)
     codes = None if groups is None else read_groups(groups, table.rows, kept)
+    if codes is not None and not codes.any():
+        raise ValueError("groups has one group only, so none can be left out.")
 
     read = _read_numeric_array if table.is_numeric_array else _read_each_column
     given, kinds, levels = read(table, kept, needed, read_spare)

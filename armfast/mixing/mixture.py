@@ -36,7 +36,7 @@ class Mixture(Fit):
     @staticmethod
     def fields_of(entrants: Sequence[Entrant], members: Sequence[Any], weights: Floats, width: int) -> dict[str, Any]:
         """Return the fields of this record, for the constructor of a subclass."""
-        foreign = tuple(j for j, member in enumerate(members) if member is not None and not _has_function(member))
+        foreign = tuple(j for j, member in enumerate(members) if member is not None and not has_function(member))
         shares = _without_negligible(weights)
         shares[list(foreign)] = 0
         own = shares.nonzero()[0].tolist()
@@ -138,7 +138,7 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
-def _has_function(member: Any) -> bool:
+def has_function(member: Any) -> bool:
     return is_own(member) and not getattr(member._fitted.fit, "foreign", ())
 
 

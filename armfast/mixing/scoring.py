@@ -73,6 +73,11 @@ class Round:
             score.seconds = (perf_counter() - start) / len(scores)
         return scores
 
+    def log_likelihood_of(self, rule: Rule, residuals: Floats) -> Floats:
+        """Return laws × splits, for rows × splits residuals that the caller has found."""
+        sums = square_sums_by_role(residuals, self.batch.roles, self.data.weight_or_ones)
+        return self._judge_residuals(rule, residuals, sums)
+
     @cached_property
     def cells(self) -> tuple[Indices, Indices]:
         return self.judge.watch.cells(self.batch)

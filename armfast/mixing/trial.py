@@ -74,7 +74,7 @@ class Trial:
         self.splits, self._judge = splits, judge
         self._data = replace(data, units=splits.units, seed=splits.seed % 2**31)
         self._needs_own_residuals = any(rule.source == "own" for rule in rules)
-        self._teams = _form_teams(entrants, rules, self._data)
+        self._teams = form_teams(entrants, rules, self._data)
         self._scores: list[dict[int, Score]] = [{} for _ in entrants]  # by the first split of each batch
         self._cells: dict[int, tuple[Indices, Indices]] = {}
         self._refit_seconds = np.zeros(len(entrants))
@@ -155,7 +155,7 @@ def _in_order(by_first_split: dict[int, T]) -> list[T]:
     return [by_first_split[first] for first in sorted(by_first_split)]
 
 
-def _form_teams(entrants: Sequence[Entrant], rules: Sequence[Rule], data: Data) -> list[Team]:
+def form_teams(entrants: Sequence[Entrant], rules: Sequence[Rule], data: Data) -> list[Team]:
     place_of = {id(entrant.learner): place for place, entrant in enumerate(entrants)}
     kin = defaultdict(list)
     for entrant in entrants:
