@@ -1,9 +1,9 @@
 """Designs of cubic B-splines, and their banded least squares on many splits at once."""
 
-from libc.math cimport NAN
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t
 
-from bspline_terms cimport evaluate
+from bspline_terms cimport Place, evaluate, locate
 
 cdef enum:
     # Each term has this many sums: its products with itself and the next three terms, and with the target.
@@ -16,6 +16,16 @@ SUMS_PER_TERM = SUMS
 cdef double LEAST_SURVIVING_SHARE = 1e-6
 
 
+cdef inline Py_ssize_t live_terms(const double* pieces, Py_ssize_t intervals, double t, double* values) noexcept nogil:
+    """Fill the four live terms' values at t, and return the number of the first."""
+    cdef Place place = locate(intervals, t)
+    cdef Py_ssize_t j
+    evaluate(pieces, place, values)
+    for j in range(4):
+        values[j] = values[j] if fabs(values[j]) > 1e-13 else 0  # a point on a knot must not pass it by rounding
+    return place.first_term
+
+
 def fill_design(const double[:] x, double low, double slope, const double[:, :, ::1] pieces, double[:, ::1] out):
     """Fill one row of `out` for each term, at the points (x - low) * slope."""
     cdef Py_ssize_t i, j, first, intervals = pieces.shape[0] - 2
@@ -25,7 +35,7 @@ def fill_design(const double[:] x, double low, double slope, const double[:, :, 
             for i in range(x.shape[0]):
                 out[j, i] = 0
         for i in range(x.shape[0]):
-            first = evaluate(&pieces[0, 0, 0], intervals, (x[i] - low) * slope, values)
+            first = live_terms(&pieces[0, 0, 0], intervals, (x[i] - low) * slope, values)
             for j in range(4):
                 out[first + j, i] = values[j]
 
@@ -44,7 +54,7 @@ def add_sums(
     cdef double* unit
     with nogil:
         for i in range(x.shape[0]):
-            first = evaluate(&pieces[0, 0, 0], intervals, (x[i] - low) * slope, values)
+            first = live_terms(&pieces[0, 0, 0], intervals, (x[i] - low) * slope, values)
             target, unit = y[i], &sums[units[i], 0]
             for j in range(4):
                 target -= coefficients[first + j] * values[j]

@@ -3,38 +3,42 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from bspline_terms cimport evaluate, slope_at
+from bspline_terms cimport Place, cubic_at, evaluate, locate
 
 cdef enum:
     BINS = 12
+    RUN = 256
 
 SCREENING_BINS = BINS
 
 
 def differentiate(
     const double[:, ::1] features, const double[::1] y, const double[::1] root_weight, const double[:, ::1] places,
-    const double[:, :, ::1] pieces, const double[:, ::1] coefficients,
+    const double[:, :, ::1] pieces, const double[:, :, ::1] cubics,
     double[:, :, ::1] values, int64_t[:, ::1] firsts, double[:, ::1] dense,
 ):
     """Fill the weighted Jacobian of a sum of splines of the rows' `places`, which are ridges x rows.
 
+    `cubics` holds each spline's polynomial on each piece.
     `values` and `firsts` get each ridge's four live terms and the first one's place among all ridges' terms. A row
-    of `dense` gets each spline's slope times the features, and then the residual.
+    of `dense` gets each spline's slope times the features, if it has room for those, and then the residual.
     """
-    cdef Py_ssize_t ridges = coefficients.shape[0], size = coefficients.shape[1], width = features.shape[1]
-    cdef Py_ssize_t i, k, j, first
+    cdef Py_ssize_t ridges = cubics.shape[0], intervals = cubics.shape[1] - 2, width = (dense.shape[1] - 1) // ridges
+    cdef Py_ssize_t i, k, j
     cdef double residual, slope, root
     cdef double live[4]
-    cdef const double* own
+    cdef const double* cubic
+    cdef Place place
     with nogil:
         for i in range(y.shape[0]):
             residual, root = y[i], root_weight[i]
             for k in range(ridges):
-                first = evaluate(&pieces[0, 0, 0], size - 3, places[k, i], live)
-                own = &coefficients[k, first]
-                slope = root * slope_at(&pieces[0, 0, 0], size - 3, places[k, i], own)
-                residual -= live[0] * own[0] + live[1] * own[1] + (live[2] * own[2] + live[3] * own[3])
-                firsts[i, k] = k * size + first
+                place = locate(intervals, places[k, i])
+                cubic = &cubics[k, place.piece, 0]
+                residual -= cubic_at(cubic, 1, place.distance)
+                slope = root * (cubic[1] + place.distance * (2 * cubic[2] + 3 * place.distance * cubic[3]))
+                firsts[i, k] = k * (intervals + 3) + place.first_term
+                evaluate(&pieces[0, 0, 0], place, live)
                 for j in range(4):
                     values[i, k, j] = root * live[j]
                 for j in range(width):
@@ -74,22 +78,26 @@ cdef inline void add_outer(
             block[i * stride + j] += left[i] * row[j]
 
 
-def add_to_bins(
-    const double[:, ::1] projections, const double[::1] residuals, const double[::1] weight, double[:, :, ::1] sums
-):
-    """Add each row's weight and weighted residual to its bin along each direction: `sums` is directions x bins x 2.
+def add_to_bins(const double[:, ::1] projections, const double[:, ::1] pairs, double[:, :, ::1] sums):
+    """Add each row's pair of numbers to its bin along each direction: `sums` is directions x bins x 2.
 
-    The projections, rows x directions, have mean 0 and variance 1.
+    The projections, directions x rows, have mean 0 and variance 1.
     """
-    cdef Py_ssize_t i, direction
-    cdef double place, share, pull
+    cdef Py_ssize_t direction, run, start, count, i
+    cdef int bins[RUN]
+    cdef double place
+    cdef const double* along
     cdef double* cell
     with nogil:
-        for i in range(projections.shape[0]):
-            share, pull = weight[i], weight[i] * residuals[i]
-            for direction in range(projections.shape[1]):
-                # No bin ends at 0, where symmetric designs have many rows that rounding would scatter.
-                place = projections[i, direction] * (BINS / 4.4) + (0.5 * BINS + 0.0137)
-                cell = &sums[direction, <Py_ssize_t>min(max(place, 0), BINS - 1), 0]
-                cell[0] += share
-                cell[1] += pull
+        for direction in range(projections.shape[0]):
+            for run in range((projections.shape[1] + RUN - 1) // RUN):
+                start = run * RUN
+                along, count = &projections[direction, start], min(<Py_ssize_t>RUN, projections.shape[1] - start)
+                for i in range(count):
+                    # No bin ends at 0, where symmetric designs have many rows that rounding would scatter.
+                    place = along[i] * (BINS / 4.4) + (0.5 * BINS + 0.0137)
+                    place = place if place > 0 else 0
+                    bins[i] = <int>(place if place < BINS - 1 else BINS - 1)
+                for i in range(count):
+                    cell = &sums[direction, bins[i], 0]
+                    cell[0], cell[1] = cell[0] + pairs[start + i, 0], cell[1] + pairs[start + i, 1]

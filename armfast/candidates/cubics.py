@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from armfast.forms.curve import Curve
-from armfast.support.arrays import Floats
+from armfast.support.arrays import Floats, Indices
 
 
 @lru_cache(maxsize=256)
@@ -26,11 +26,24 @@ def cubic_pieces(intervals: int) -> Floats:
     return np.concatenate([[below], np.stack(terms, axis=2), [above]])
 
 
+def spline_cubics(coefficients: Floats) -> Floats:
+    """Return pieces × powers for the spline along the last axis of `coefficients`."""
+    intervals = coefficients.shape[-1] - 3
+    return np.vecdot(cubic_pieces(intervals), coefficients[..., _live_terms(intervals)])
+
+
 def spline_curve(coefficients: Floats) -> Curve:
-    intervals = len(coefficients) - 3
-    first_terms = np.array([0, *range(intervals), intervals - 1])
-    cubics = cubic_pieces(intervals) @ coefficients[first_terms[:, None] + np.arange(4), None]
-    return Curve(np.arange(intervals + 1.0), cubics[:, :, 0])
+    return Curve(np.arange(len(coefficients) - 2.0), spline_cubics(coefficients))
+
+
+@lru_cache(maxsize=256)
+def _live_terms(intervals: int) -> Indices:
+    return np.arange(-1, intervals + 1).clip(0, intervals - 1)[:, None, None] + np.arange(4)
+
+
+def mean_knots(intervals: int) -> Floats:
+    """Return the mean of each term's inner knots. As coefficients they give the line t."""
+    return (np.arange(intervals + 3)[:, None] - np.arange(3)).clip(0, intervals).mean(axis=1)
 
 
 def roughness(intervals: int, order: int) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from armfast.candidates.cubics import spline_curve
 from armfast.candidates.projection import Inputs
-from armfast.candidates.pursuit.sample import Sample, whitening
+from armfast.candidates.pursuit.sample import Sample, principal_components
 from armfast.candidates.pursuit.search import pursue
 from armfast.forms.function import Function
 from armfast.inputs.arguments import whole_number
@@ -56,11 +56,11 @@ class PursuitLearner(Learner):
 
     def fit(self, data: Data) -> Trained:
         features, weight = self.inputs.standardise(data), data.weight_or_ones / data.weight_or_ones.mean()
-        transform, forms = whitening(features.matrix, weight), []
+        components, spreads = principal_components(features.matrix, weight)
+        transform, forms = components / spreads, []
         if transform.size and data.y_spread > data.smallest_scale:
             y, floor = (data.y - data.y_mean) / data.y_spread, (data.smallest_scale / data.y_spread) ** 2
-            # Rows of the transform's pseudo-inverse are the directions of single features.
-            sample = Sample(features.matrix.T @ transform, y, weight, np.linalg.pinv(transform).T, floor)
+            sample = Sample(features.matrix.T @ transform, y, weight, components * spreads, floor)
             ridges = pursue(sample, self.terms).ridges
             for direction, scale, offset, coefficients in zip(
                 ridges.directions, ridges.scales, ridges.offsets, ridges.coefficients, strict=True

@@ -6,18 +6,21 @@ from functools import lru_cache
 import numpy as np
 
 from armfast._native import pursuit
-from armfast.candidates.cubics import cubic_pieces, roughness
+from armfast.candidates.cubics import cubic_pieces, mean_knots, roughness, spline_cubics
 from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats, chunks
 
 FREE_MODES = 2  # the constant and the line
-_CELLS_IN_CACHE = 100_000
 _BENDING = 30.0  # the weight of the second derivative in the roughness, beside the third
+_CELLS_IN_CACHE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Ridges:
-    """Ridge k is a spline on the knots 0, 1, ... of scales[k] × (directions[k] · features) + offsets[k]."""
+    """Ridge k is a spline on the knots 0, 1, ... of scales[k] × (directions[k] · features) + offsets[k].
+
+    A spline is a sum of *modes*. Its roughness is the sum of squares of their amplitudes, past the free ones.
+    """
 
     directions: Floats  # ridges × features, of unit length
     scales: Floats
@@ -27,12 +30,13 @@ class Ridges:
     @staticmethod
     def flat(sample: Sample, directions: Floats, intervals: int) -> "Ridges":
         """Spread knots over each projection, but not out to far outliers. The splines start at zero."""
-        tail = len(sample) // 10
-        low, lower, upper, high = np.sort(directions @ sample.features.T)[:, [0, tail, -1 - tail, -1]].T
-        reach = np.where(upper - lower > 1e-6 * (high - low), 2 * (upper - lower), np.inf)
-        low, high = np.maximum(low, lower - reach), np.minimum(high, upper + reach)
-        scales = intervals / np.maximum(high - low, 1e-9)
-        return Ridges(directions, scales, -low * scales, np.zeros((len(directions), intervals + 3)))
+        tail, spans = len(sample) // 10, []
+        for low, lower, upper, high in np.sort(directions @ sample.columns)[:, [0, tail, -1 - tail, -1]].tolist():
+            reach = 2 * (upper - lower) if upper - lower > 1e-6 * (high - low) else high - low
+            spans.append((max(low, lower - reach), min(high, upper + reach)))
+        starts, ends = np.array(spans).T
+        scales = intervals / np.maximum(ends - starts, 1e-9)
+        return Ridges(directions, scales, -starts * scales, np.zeros((len(directions), intervals + 3)))
 
     def __len__(self) -> int:
         return len(self.directions)
@@ -42,43 +46,49 @@ class Ridges:
         return self.amplitudes.shape[1] - 3
 
     @property
-    def modes(self) -> Floats:
-        return _modes(self.intervals)
-
-    @property
     def coefficients(self) -> Floats:
         """Of the B-splines."""
-        return self.amplitudes @ self.modes.T
+        return self.amplitudes @ _modes(self.intervals).T
 
-    def linearise(self, sample: Sample) -> tuple[Floats, Floats]:
-        """Return the Gram matrix of the derivatives by amplitudes and by directions, with the residuals last; and those.
+    def has_knots_like(self, other: "Ridges") -> bool:
+        """Return whether every ridge's knots end within a fifth of their span of the other's."""
+        ends = np.array([[0], [self.intervals]])
+        shifts = (ends - other.offsets) / other.scales * self.scales + self.offsets - ends
+        return bool(np.abs(shifts).max() < 0.2 * self.intervals)
 
-        Both are weighted. Directions are measured in knot intervals, that is, times `scales`.
+    def linearise(self, sample: Sample, *, turning: bool = True) -> tuple[Floats, Floats]:
+        """Return the upper triangle of a Gram matrix, and the weighted residuals.
+
+        Its columns are the derivatives by the amplitudes, then if `turning` those by the directions times their
+        scales, and last the residuals.
         """
-        (count, size), coefficients = self.amplitudes.shape, self.coefficients
-        sparse, dense_size = count * size, self.directions.size + 1
+        sparse, dense_size = self.amplitudes.size, turning * self.directions.size + 1
         gram, residuals = np.zeros((sparse + dense_size,) * 2), np.empty(len(sample))
-        slopes, pieces = self.directions * self.scales[:, None], cubic_pieces(self.intervals)
-        for rows in chunks(len(sample), max(256, _CELLS_IN_CACHE // dense_size)):
+        slopes = self.directions * self.scales[:, None]
+        pieces, cubics = cubic_pieces(self.intervals), spline_cubics(self.coefficients)
+        for rows in chunks(len(sample), max(256, _CELLS_IN_CACHE // (dense_size + 5 * len(self)))):
             features, y, root_weight = sample.features[rows], sample.y[rows], sample.root_weight[rows]
-            places, dense = slopes @ features.T + self.offsets[:, None], np.empty((len(y), dense_size))
-            values, firsts = np.empty((len(y), count, 4)), np.empty((len(y), count), dtype=np.int64)
-            pursuit.differentiate(features, y, root_weight, places, pieces, coefficients, values, firsts, dense)
+            places, dense = slopes @ sample.columns[:, rows] + self.offsets[:, None], np.empty((len(y), dense_size))
+            values, firsts = np.empty((len(y), len(self), 4)), np.empty((len(y), len(self)), dtype=np.int64)
+            pursuit.differentiate(features, y, root_weight, places, pieces, cubics, values, firsts, dense)
             pursuit.add_spline_products(values, firsts, dense, gram)
             gram[sparse:, sparse:] += dense.T @ dense
             residuals[rows] = dense[:, -1]
-        for start in range(0, sparse, size):
-            own = slice(start, start + size)
-            gram[own.stop :, own] = gram[own, own.stop :].T
-            gram[own] = self.modes.T @ gram[own]
-            gram[:, own] = gram[:, own] @ self.modes
+        modes = _all_modes(self.intervals, len(self))
+        gram[:sparse] = modes.T @ gram[:sparse]
+        gram[:sparse, :sparse] = gram[:sparse, :sparse] @ modes
         return gram, residuals
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _modes(intervals: int) -> Floats:
-    """Return B-splines × modes. A spline's roughness is the sum of squares of its amplitudes past the free ones."""
+    """Return B-splines × modes."""
     values, vectors = np.linalg.eigh(roughness(intervals, 3) + _BENDING * roughness(intervals, 2))
-    line = np.convolve(np.arange(-2, intervals + 3).clip(0, intervals), np.ones(3) / 3, "valid") / intervals - 0.5
-    rough = vectors[:, FREE_MODES:] * np.sqrt(values[FREE_MODES] / values[FREE_MODES:])
-    return np.column_stack([np.ones_like(line), line, rough * np.sqrt(len(line))])
+    line = mean_knots(intervals) / intervals - 0.5
+    rough = vectors[:, FREE_MODES:] * np.sqrt(len(line) * values[FREE_MODES] / values[FREE_MODES:])
+    return np.column_stack([np.ones_like(line), line, rough])
+
+
+@lru_cache(maxsize=8)
+def _all_modes(intervals: int, ridges: int) -> Floats:
+    return np.kron(np.eye(ridges), _modes(intervals))

@@ -26,6 +26,11 @@ class Sample:
         return self.features.shape[1]
 
     @cached_property
+    def columns(self) -> Floats:
+        """features × rows, on which products with a few directions are faster."""
+        return np.ascontiguousarray(self.features.T)
+
+    @cached_property
     def root_weight(self) -> Floats:
         return np.sqrt(self.weight)
 
@@ -33,8 +38,8 @@ class Sample:
         return replace(self, features=self.features[rows], y=self.y[rows], weight=self.weight[rows])
 
 
-def whitening(matrix: Floats, weight: Floats) -> Floats:
-    """Return features × components: the principal components at unit variance, no more than half the rows can fit."""
+def principal_components(matrix: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Return features × components, and their standard deviations. There are at most half as many as rows."""
     variances, components = np.linalg.eigh((matrix * weight) @ matrix.T / len(weight))
     count = min(np.count_nonzero(variances > _LEAST_VARIANCE * variances.max(initial=0)), len(weight) // 2)
-    return components[:, len(variances) - count :] / np.sqrt(variances[len(variances) - count :])
+    return components[:, len(variances) - count :], np.sqrt(variances[len(variances) - count :])

@@ -10,7 +10,7 @@ from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats, chunks
 
 _MOST_SEARCHED_ROWS = 10_000
-_ROUGH, _FINE = 3.0, 0.3  # tolerances of a descent
+_ROUGH, _FINE = 3.0, 0.6  # tolerances of a descent
 _FIRST_PENALTY = 1e-3  # per row
 _EXCHANGES = 3
 _CLEAR_SIGNAL = 4.0 * pursuit.SCREENING_BINS  # as a chi-squared statistic
@@ -59,22 +59,21 @@ def _add_ridge(sample: Sample, start: Descent, direction: Floats, tolerance: flo
 
 def _screen(sample: Sample, fit: Descent) -> tuple[Floats, float]:
     """Return the direction along which a step function explains most of the residuals, and how many variances."""
-    residuals = fit.residuals / sample.root_weight
-    directions = _promising_directions(sample, residuals)
+    pairs = np.column_stack([sample.weight, fit.residuals * sample.root_weight])
+    directions = _promising_directions(sample, pairs[:, 1])
     sums = np.zeros((len(directions), pursuit.SCREENING_BINS, 2))
     for rows in chunks(len(sample), max(256, 50_000 // len(directions))):
-        pursuit.add_to_bins(sample.features[rows] @ directions.T, residuals[rows], sample.weight[rows], sums)
+        pursuit.add_to_bins(directions @ sample.columns[:, rows], pairs[rows], sums)
     explained = (sums[:, :, 1] ** 2 / (sums[:, :, 0] + 1e-300)).sum(axis=1)
     best = (explained * (1 - 1e-9 * np.arange(len(explained)))).argmax()  # ties go to the earlier
     return directions[best], explained[best] / fit.variance
 
 
-def _promising_directions(sample: Sample, residuals: Floats) -> Floats:
+def _promising_directions(sample: Sample, weighted_residuals: Floats) -> Floats:
     """Those of the residuals' slope and strongest curvatures, the columns, and fixed mixtures of the columns."""
-    pulls = sample.features.T * (sample.weight * residuals)
-    curvatures, principal = np.linalg.eigh(pulls @ sample.features)
+    curvatures, principal = np.linalg.eigh(sample.columns * weighted_residuals @ sample.features)
     curved = principal.T[np.argsort(-np.abs(curvatures))[:3]]
-    directions = np.vstack([pulls.sum(axis=1), curved, sample.axes, _mixtures(len(sample.axes)) @ sample.axes])
+    directions = np.vstack([weighted_residuals @ sample.features, curved, sample.axes, _mixtures(len(sample.axes)) @ sample.axes])
     lengths = np.sqrt(np.vecdot(directions, directions))
     return directions[lengths > 1e-9] / lengths[lengths > 1e-9, None]
 

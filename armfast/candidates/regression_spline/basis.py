@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armfast._native import bsplines
-from armfast.candidates.cubics import cubic_pieces, spline_curve
+from armfast.candidates.cubics import cubic_pieces, mean_knots, spline_curve
 from armfast.candidates.least_squares.solve import Solution, gram_of
 from armfast.candidates.one_column import curve_function
 from armfast.forms.function import Function
@@ -48,8 +48,6 @@ class SplineBasis:
         is_dropped[solution.kept] = False
         unseen = np.eye(self.size)[:, is_dropped]  # combinations of terms that vanish on these rows
         unseen[solution.kept] = -whitening @ (whitening.T @ gram_of(self, data)[solution.kept, :-1][:, is_dropped])
-        # A coefficient is about the spline's value at the mean of its term's inner knots.
-        places = (np.arange(self.size)[:, None] - np.arange(3)).clip(0, self.knots + 1).mean(axis=1)
         both = np.column_stack([unseen, solution.coefficients])
-        bends = np.diff(np.diff(both, axis=0) / np.diff(places)[:, None], axis=0)
+        bends = np.diff(np.diff(both, axis=0) / np.diff(mean_knots(self.knots + 1))[:, None], axis=0)
         return solution.coefficients - unseen @ np.linalg.lstsq(bends[:, :-1], bends[:, -1])[0]

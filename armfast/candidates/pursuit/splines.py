@@ -1,0 +1,67 @@
+"""The penalised splines along fixed directions, and the choice of their penalties."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from armfast.candidates.pursuit.ridges import FREE_MODES, Ridges
+from armfast.candidates.pursuit.sample import Sample
+from armfast.support.arrays import Floats
+
+# Both are per row. The ridges share their constant, and may share more, so every solve is damped a little.
+_DAMPING = 1e-10
+_LEAST_PENALTY, _MOST_PENALTY = 1e-20, 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class Splines:
+    penalties: Floats  # of each ridge
+    amplitudes: Floats  # ridges × modes
+    square_sum: float
+    objective: float  # with the penalty
+    mode_df: Floats  # ridges × modes
+    df: float  # with the directions'
+    variance: float  # of the noise
+    # What a step of the directions needs: the Gram matrix's leading block is (root rootᵀ)⁻¹, and `effects` is rootᵀ
+    # times the objective's pull on the amplitudes.
+    root: Floats
+    effects: Floats
+
+    @staticmethod
+    def solve(sample: Sample, ridges: Ridges, gram: Floats, penalties: Floats) -> "Splines":
+        """Solve for the change from the ridges' own amplitudes, so that repeated solves refine each other."""
+        from scipy.linalg import lapack
+
+        shape, current = ridges.amplitudes.shape, ridges.amplitudes.ravel()
+        by_mode = np.zeros(shape)
+        by_mode[:, FREE_MODES:] = penalties[:, None]
+        size, diagonal = len(current), by_mode.ravel()
+        matrix, damped, products = gram[:size, :size].copy(), diagonal + _DAMPING * len(sample), gram[:size, -1]
+        matrix.ravel()[:: size + 1] += damped
+        root = lapack.dtrtri(lapack.dpotrf(matrix)[0], overwrite_c=True)[0]
+        effects = (products - diagonal * current) @ root
+        change = root @ effects
+        amplitudes, mode_df = current + change, 1 - damped * np.vecdot(root, root)
+        square_sum = max(float(gram[-1, -1] + effects @ effects - change @ (damped * change + 2 * products)), 0)
+        objective = square_sum + float(diagonal * amplitudes @ amplitudes)
+        df = float(mode_df.sum()) + len(ridges) * (sample.width - 1)
+        variance = max(square_sum / max(len(sample) - df, 1), sample.least_variance)
+        return Splines(
+            penalties, amplitudes.reshape(shape), square_sum, objective, mode_df.reshape(shape), df, variance, root, effects
+        )
+
+    def tuned(self, sample: Sample, ridges: Ridges, gram: Floats) -> "Splines":
+        """Raise the marginal likelihood by MacKay's updates of the penalties, until the degrees of freedom settle."""
+        splines = self
+        for _ in range(10):
+            rough, rough_df = splines.amplitudes[:, FREE_MODES:], splines.mode_df[:, FREE_MODES:].sum(axis=1).tolist()
+            penalties, largest_change = [], 0.0
+            for df, roughness, old in zip(rough_df, np.vecdot(rough, rough).tolist(), splines.penalties, strict=True):
+                per_row = splines.variance * df / (roughness + 1e-100) / len(sample)
+                penalties.append(len(sample) * min(max(per_row, _LEAST_PENALTY), _MOST_PENALTY))
+                largest_change = max(largest_change, df * abs(math.log(penalties[-1] / old)))
+            if largest_change < 0.5:
+                break
+            splines = Splines.solve(sample, ridges, gram, np.array(penalties))
+        return splines
