@@ -29,7 +29,7 @@ def cubic_pieces(intervals: int) -> Floats:
 def spline_cubics(coefficients: Floats) -> Floats:
     """Return pieces × powers for the spline along the last axis of `coefficients`."""
     intervals = coefficients.shape[-1] - 3
-    return np.vecdot(cubic_pieces(intervals), coefficients[..., _live_terms(intervals)])
+    return np.vecdot(cubic_pieces(intervals), coefficients.take(_live_terms(intervals), axis=-1))
 
 
 def spline_curve(coefficients: Floats) -> Curve:
