@@ -9,6 +9,7 @@ import armfast as af
 from armfast.candidates.absolute import solver
 
 from oracles.absolute import least_loss
+from oracles.plain_loop import assert_equals_plain_loop
 
 KINDS = ["smooth", "grid", "exact", "mostly zero", "outliers", "rare", "dependent"]
 
@@ -78,3 +79,18 @@ def test_a_later_dependent_column_is_dropped():
     model = absolute().fit(X, y)
     assert model.rank_ == 3
     assert_allclose(model.coef_, [*absolute().fit(X[:, :2], y).coef_, 0], atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["smooth", "grid", "rare", "dependent"])
+@pytest.mark.parametrize("rows", [8, 34, 200])
+def test_shared_splits_equal_the_plain_loop(kind, rows):
+    X, y = draw(kind, rows, 3)
+    y += (kind == "grid" and rows == 8) * np.arange(rows) ** 2  # no exact fits, whose scale has a floor
+    candidates, weight = [absolute(columns=[0]), absolute(), absolute(intercept=False)], 1.0 + np.arange(rows) % 2
+    assert_equals_plain_loop(candidates, X, y, errors="laplace", sample_weight=weight)
+
+
+def test_only_splits_with_dependent_terms_are_left_to_the_plain_loop():
+    design = np.linalg.qr(np.column_stack([np.ones(20), np.arange(20) == 0]))[0].T.copy()
+    is_training = (np.arange(20)[:, None] % 2 == [0, 1]).view(np.uint8)
+    assert np.isnan(solver.solve_splits(design, np.arange(20.0), is_training)).any(axis=1).tolist() == [False, True]

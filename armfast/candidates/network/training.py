@@ -3,7 +3,7 @@ sample of the rows, and then a full one from the best."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -39,13 +39,13 @@ class Objective:
 
     def with_slope(self, parameters: Floats) -> tuple[float, Floats]:
         """Return half the loss, and its gradient."""
-        products = sum(part @ part[-1] for part in self._linearised(parameters))
+        products = reduce(np.add, (part @ part[-1] for part in self._linearised(parameters)))
         pull = self._penalty * parameters
         return (products[-1] + pull @ parameters) / 2, pull - products[:-1]
 
     def with_curvature(self, parameters: Floats) -> tuple[float, Floats, Floats]:
         """Return half the loss, its gradient, and the Gauss-Newton stand-in for its Hessian."""
-        gram = sum(part @ part.T for part in self._linearised(parameters))
+        gram = reduce(np.add, (part @ part.T for part in self._linearised(parameters)))
         pull = self._penalty * parameters
         return (gram[-1, -1] + pull @ parameters) / 2, pull - gram[-1, :-1], gram[:-1, :-1] + np.diag(self._penalty)
 
