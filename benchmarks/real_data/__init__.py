@@ -1,0 +1,1 @@
+"""Real data sets and the peers that `accuracy.py` compares the default with."""
