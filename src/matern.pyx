@@ -10,6 +10,8 @@ from simd cimport dot, vector_exp
 cdef enum:
     TILE = 256  # landmarks at a time, so that their coordinates stay in the first-level cache
 
+cdef double KINK = 1e-12  # coordinates closer than this differ by rounding alone
+
 
 cdef struct Kernel:
     const double* landmarks
@@ -67,17 +69,18 @@ cdef inline void evaluate_tile(
 
 def matrix(
     const double[:, ::1] points, const double[:, ::1] landmarks, const double[::1] gaps, bint is_smooth,
-    double[:, :] out,
+    double[:, ::1] out,
 ):
-    """Fill points × landmarks, whose rows must each be contiguous."""
+    """Fill points × landmarks."""
     cdef Kernel kernel = describe(landmarks, gaps, is_smooth)
     cdef double decays[TILE]
-    cdef Py_ssize_t tile, first, point
+    cdef Py_ssize_t tile, first, count, point
     with nogil:
         for tile in range((kernel.count + TILE - 1) // TILE):
             first = tile * TILE
+            count = min(TILE, kernel.count - first)
             for point in range(points.shape[1]):
-                evaluate_tile(&kernel, points, point, first, min(TILE, kernel.count - first), &out[point, first], decays)
+                evaluate_tile(&kernel, points, point, first, count, &out[point, first], decays)
 
 
 def sums(
@@ -124,7 +127,7 @@ def slopes(
                             values[i] = column[i] - here
                     else:
                         for i in range(count):
-                            values[i] = (1.0 if column[i] > here else 0.0) - (1.0 if column[i] < here else 0.0)
+                            values[i] = (1.0 if column[i] > here + KINK else -1.0 if column[i] < here - KINK else 0.0)
                     out[j, point] += dot(values, decays, count)
 
 

@@ -1,0 +1,127 @@
+"""Chooses the kernel's scales and the variances by Newton steps on the marginal likelihood.
+
+The rows are cut into blocks of neighbours that count as independent, so a step costs little however many there are.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from armfast._native import matern, positive
+from armfast.candidates.shrinkage.systems import Factor
+from armfast.forms.matern import Kernel
+from armfast.support.arrays import Floats, Indices
+
+_BLOCK_ROWS, _MOST_BLOCKS = 256, 8
+_STEPS = 4
+_LONGEST_STEP, _DAMPING = 1.5, 0.3
+_VARIANCE_SPREADS = np.array([2.0, 2.0, 5.0])  # of the normal priors on the logs of the three variances
+_SCALE_SPREAD = [1.0]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    points: Floats  # columns × rows, before scaling
+    trend: Floats  # features × rows, each times its prior's standard deviation
+    y: Floats
+    weight: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    """y is a constant, plus the kernel's process, plus the trend, plus noise. These are the variances of the last three."""
+
+    kernel: Kernel
+    signal: float
+    trend: float
+    noise: float
+
+    @property
+    def logs(self) -> Floats:
+        return np.log([*self.kernel.scales, self.signal, self.trend, self.noise])
+
+    def with_logs(self, logs: Floats) -> "Process":
+        values = np.exp(logs)
+        return Process(replace(self.kernel, scales=values[:-3]), *values[-3:].tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    points: Floats
+    trend: Floats  # its covariance, rows × rows
+    y: Floats
+    weight: Floats
+
+
+def tune(start: Process, sample: Sample) -> tuple[Process, float]:
+    """Return the process, and about how many of its settings the rows settled."""
+    kernel, process = start.kernel, start
+    blocks = []
+    for rows in _choose_blocks(kernel.scale(sample.points)[: kernel.numbers], len(sample.y)):
+        trend = sample.trend.take(rows, axis=1)
+        blocks.append(Block(sample.points.take(rows, axis=1), trend.T @ trend, sample.y[rows], sample.weight[rows]))
+    origin, precision = start.logs, _prior_precision(len(kernel.scales))
+    logs = origin
+    for _ in range(_STEPS):
+        gradient, curvature = precision @ (origin - logs), precision.copy()
+        for block in blocks:
+            block_gradient, information = differentiate(process, block)
+            gradient += block_gradient
+            curvature += information
+        step = np.linalg.solve(curvature + _DAMPING * np.eye(len(logs)), gradient)
+        logs = logs + step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        process = start.with_logs(logs)
+    return process, len(logs) - float(np.linalg.solve(curvature, precision).trace())
+
+
+def differentiate(process: Process, block: Block) -> tuple[Floats, Floats]:
+    """Return the log likelihood's gradient in `process.logs`, and the average information, which stands for curvature.
+
+    With a covariance C, its derivative D and a = C⁻¹y, the first is (aᵀDa − tr C⁻¹D) / 2.
+    """
+    kernel, rows, noise = process.kernel, len(block.y), process.noise / block.weight
+    points = kernel.scale(block.points)
+    covariance = kernel.matrix(points, points)
+    covariance *= process.signal
+    covariance += process.trend * block.trend + 1
+    covariance.reshape(-1)[:: rows + 1] += noise
+    factor = Factor.of(covariance, 0)
+    solution, inverse = factor.solve(block.y), factor.inverse.copy()
+    positive.square(inverse)
+    diagonal = inverse.diagonal()
+
+    products, traces = np.zeros((len(points) + 3, rows)), np.zeros(len(points) + 3)
+    matern.scale_derivatives(points, kernel.gaps, kernel.is_smooth, inverse, solution, products, traces)
+    products *= process.signal
+    traces *= process.signal
+    products[-2] = process.trend * (block.trend @ solution)
+    traces[-2] = process.trend * (2 * np.vdot(inverse, block.trend) - diagonal @ block.trend.diagonal())
+    products[-1], traces[-1] = noise * solution, noise @ diagonal
+    # The parts of C sum to it, so the signal's derivative is what the others leave.
+    products[-3] = block.y - solution.sum() - products[-2] - products[-1]
+    traces[-3] = rows - (2 * inverse.sum() - diagonal.sum()) - traces[-2] - traces[-1]
+    whitened = products @ factor.inverse.T
+    return (products @ solution - traces) / 2, whitened @ whitened.T / 2
+
+
+def _prior_precision(columns: int) -> Floats:
+    """The log scales each vary by 1 about their starts, and by as much again all together."""
+    precision = np.diag(np.append(np.ones(columns), _VARIANCE_SPREADS**-2))
+    precision[:columns, :columns] -= 1 / (columns + 1)
+    precision[:columns, :columns] /= _SCALE_SPREAD[0] ** 2
+    return precision
+
+
+def _choose_blocks(points: Floats, rows: int) -> list[Indices]:
+    blocks = _cut(points, np.arange(rows), -(-rows // _BLOCK_ROWS))
+    return [blocks[place] for place in np.linspace(0, len(blocks) - 1, min(len(blocks), _MOST_BLOCKS)).astype(int)]
+
+
+def _cut(points: Floats, rows: Indices, count: int) -> list[Indices]:
+    """Halve the rows across their widest column, again and again."""
+    if count == 1:
+        return [rows]
+    if len(points):
+        rows = rows[np.argsort(points[points[:, rows].var(axis=1).astype(np.float32).argmax(), rows], kind="stable")]
+    middle = len(rows) * (count // 2) // count
+    return _cut(points, rows[:middle], count // 2) + _cut(points, rows[middle:], count - count // 2)

@@ -1,0 +1,37 @@
+"""The covariance of shrunk coefficients."""
+
+import numpy as np
+
+from armfast.candidates.explain.sandwich import sandwich_root
+from armfast.candidates.shrinkage.features import Expansion, Features
+from armfast.candidates.shrinkage.systems import Moments
+from armfast.candidates.shrinkage.target import Target
+from armfast.forms.function import Function
+from armfast.support.arrays import Floats
+
+
+def covariance_root(
+    features: Features, expansion: Expansion, deviations: Floats, ridge: float, target: Target, function: Function
+) -> Floats:
+    """Return F such that FᵀF is the covariance of the expanded terms' coefficients.
+
+    It is the posterior's, which allows for the bias of shrinking. In the directions that the rows settle, the part that
+    comes from the noise is replaced by a sandwich, so the noise may vary between rows or be shared within groups.
+    """
+    data = target.data
+    gram = Moments.of(features.design, len(features), target).scaled(deviations).grams.sum(axis=0)
+    strengths, directions = np.linalg.eigh(gram)
+    strengths = strengths.clip(0)
+    determined = strengths / (strengths + ridge)
+    whitener = (directions * deviations[:, None] / np.sqrt(strengths + ridge)).T @ expansion.matrix()
+
+    residuals = data.y - function.values(data.x)
+    noise = target.unit * np.sqrt(
+        target.weight @ (residuals / target.unit) ** 2 / max(len(data) - determined.sum(), 0.5)
+    )
+    is_settled = determined > 0.5
+    if not 0 < is_settled.sum() < len(data):
+        return noise * whitener
+    unweighted = whitener[is_settled] / np.sqrt(data.weight_or_ones.mean())
+    sandwich = sandwich_root(expansion.terms, unweighted, residuals, data)
+    return np.vstack([sandwich, noise * np.sqrt(1 - determined * is_settled)[:, None] * whitener])

@@ -1,0 +1,114 @@
+"""Which terms of interactions a fit holds, and where their scales start."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from armfast.candidates.additive.layout import Layout
+from armfast.candidates.shrinkage.evidence import Prior
+from armfast.candidates.shrinkage.features import Features
+from armfast.candidates.shrinkage.main_effects import JOINT, MainFit
+from armfast.candidates.shrinkage.table import Table
+from armfast.support.arrays import Floats, Indices
+
+_POOL_TERMS = 8_000
+_MOST_FUNCTIONS = 10  # of one number in an interaction; a category in a pair may have three times as many levels
+_DECAY = 2  # a term's variance falls as this power of each factor's frequency
+_FIRST_VARIANCE = 0.05  # of y, shared among all interactions
+_FEWEST_TERMS, _MOST_TERMS = 150, 400
+_HIGHEST_CENTRED_ORDER = 3  # a centred product of k factors is a sum of 2^k terms
+SCREEN = [0.5]
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The terms on offer. A fit takes those that its main effects and their residuals make most promising."""
+
+    members: Indices  # interactions × order: axes, padded with −1
+    owners: Indices  # the interaction of each term
+    factors: Indices  # terms × order: functions of the table, padded with 0
+    shapes: Floats
+    can_centre: bool  # whether the lower terms of centred products belong to components of the model
+
+    @staticmethod
+    def of(layout: Layout, table: Table) -> "Pool":
+        members = layout.members[(layout.members >= 0).sum(axis=1) > 1]
+        offered, starts, counts = _offer_functions(table, members)
+        owners, factors = np.arange(len(members)), np.zeros((len(members), 0), dtype=np.int64)
+        for slot in members.T:
+            axes = slot[owners] + 1
+            copied = np.repeat(np.arange(len(owners)), counts[axes])
+            picks = np.arange(len(copied)) - np.searchsorted(copied, copied)
+            owners, factors = owners[copied], np.column_stack([factors[copied], offered[starts[axes[copied]] + picks]])
+        shapes = (table.variance / table.frequency**_DECAY)[factors].prod(axis=1)
+        return Pool(members, owners, factors, shapes, _can_centre(layout))
+
+    def extend(self, main: MainFit) -> tuple[Features, Prior]:
+        """Return the main effects' features and prior, followed by those of the chosen terms."""
+        first, prior = main.features, main.posterior.prior
+        scales = self._inherited_scales(main.importance) + self._screened_scales(main)
+        promise = scales[self.owners] * self.shapes * (main.values**2 @ main.sample_shares)[self.factors].prod(axis=1)
+        # Single precision keeps ties, so that the choice does not hang on rounding.
+        order = np.argsort(-(promise / (promise.max() or 1)).astype(np.float32), kind="stable")
+        chosen = order[: min(max(len(main.target) // 3, _FEWEST_TERMS), _MOST_TERMS)]
+        present, blocks = np.unique(self.owners[chosen], return_inverse=True)
+
+        factors = np.vstack([np.pad(first.factors, ((0, 0), (0, self.factors.shape[1] - 1))), self.factors[chosen]])
+        centres = first.centres if self.can_centre else np.zeros(len(first.centres))
+        values = main.values if self.can_centre else main.values + first.centres[:, None]
+        offsets = np.array([0, *np.zeros(len(factors) - 1)], dtype=np.float64)
+        products = values[factors[1:, 0]]
+        for factor in factors[1:].T[1:]:
+            products *= values[factor]
+        offsets[1:] = products @ main.sample_shares
+        return Features(first.functions, centres, factors, offsets), Prior(
+            np.append(prior.shapes, self.shapes[chosen]),
+            np.append(prior.blocks, len(prior.scales) + blocks),
+            np.append(prior.scales, scales[present]),
+            np.append(prior.kinds, np.full(len(present), JOINT)),
+            prior.noise,
+        )
+
+    def _inherited_scales(self, importance: Floats) -> Floats:
+        """Columns that matter alone are the likeliest to matter together."""
+        scales = np.append(np.sqrt(importance), 1.0)[self.members].prod(axis=1)
+        return _FIRST_VARIANCE * scales / (scales.sum() or 1.0)
+
+    def _screened_scales(self, main: MainFit) -> Floats:
+        """Find pairs with no main effects: a slow term that follows the residuals more closely than chance allows."""
+        is_slow = main.table.frequency <= 2
+        tested = np.flatnonzero(is_slow[self.factors].all(axis=1) & ~self.factors[:, 2:].any(axis=1))
+        scales = np.zeros(len(self.members))
+        if len(tested):
+            used, places = np.unique(self.factors[tested, :2], return_inverse=True)
+            pairs, values, shares = tuple(places.reshape(-1, 2).T), main.values[used], main.sample_shares
+            residuals, squares = shares * main.sample_residuals, values**2
+            products = ((values * residuals) @ values.T)[pairs]
+            chance = 2 * math.log(1 + len(tested)) * ((squares * residuals**2) @ squares.T)[pairs]
+            norms = ((squares * shares) @ squares.T)[pairs] + 1e-9
+            energy = np.maximum(products**2 - chance, 0) / norms**2 / self.shapes[tested]
+            np.maximum.at(scales, self.owners[tested], SCREEN[0] * np.minimum(energy, 1))
+        return scales
+
+
+def _offer_functions(table: Table, members: Indices) -> tuple[Indices, Indices, Indices]:
+    """Return the functions that may be factors. Those of axis a are `counts[a + 1]` from `starts[a + 1]`.
+
+    The product of two long-tailed numbers would let one far row swing the fit, so they enter by their cosines alone.
+    """
+    order, axes = members.shape[1], table.terms.axes
+    has_waves = np.isin(table.axis, table.axis[table.is_wave & (table.frequency > 1)])
+    offered = np.flatnonzero(~(table.is_long_tailed & has_waves))
+    counts = np.bincount(table.axis[offered] + 1, minlength=len(axes) + 1)
+    most = min(max(int((_POOL_TERMS / max(len(members), 1)) ** (1 / order)), 1), _MOST_FUNCTIONS)
+    limit = [1, *(3 * most if axis.shares is not None and order == 2 else most for axis in axes)]
+    return offered, np.cumsum(counts) - counts, np.minimum(counts, limit)
+
+
+def _can_centre(layout: Layout) -> bool:
+    if layout.members.shape[1] > _HIGHEST_CENTRED_ORDER:
+        return False
+    listed = {frozenset(), *map(frozenset, layout.components)}
+    return all(frozenset(part) in listed for each in layout.components for part in combinations(each, len(each) - 1))

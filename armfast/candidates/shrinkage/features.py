@@ -1,0 +1,81 @@
+"""Features: products of a table's functions, centred."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from armfast.forms.series import Series, Terms
+from armfast.support.arrays import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Features as sums of plain terms: `feature[i]` holds `term[i]` with the factor `weight[i]`."""
+
+    terms: Terms
+    term: Indices
+    feature: Indices
+    weight: Floats
+
+    def series(self, coefficients: Floats) -> Series:
+        return Series(self.terms, np.bincount(self.term, self.weight * coefficients[self.feature], len(self.terms)))
+
+    def matrix(self) -> Floats:
+        """Return features × terms."""
+        matrix = np.zeros((self.feature.max() + 1, len(self.terms)))
+        np.add.at(matrix, (self.feature, self.term), self.weight)
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Each is a product of functions less their centres, less its offset. The first is the constant.
+
+    With centred factors, an interaction's prior says nothing of the main effects.
+    """
+
+    functions: Terms  # the first is the constant, whose centre is 0
+    centres: Floats
+    factors: Indices  # features × order: places among the functions, padded with 0
+    offsets: Floats
+
+    def __len__(self) -> int:
+        return len(self.factors)
+
+    def take(self, features: Indices) -> "Features":
+        return replace(self, factors=self.factors[features], offsets=self.offsets[features])
+
+    def design(self, x: Floats) -> Floats:
+        """Return features × rows."""
+        table = self.functions.design(x)
+        table -= self.centres[:, None]
+        design = table[self.factors[:, 0]]
+        if self.factors.shape[1] > 1:
+            for factor in self.factors.T[1:]:
+                design *= table[factor]
+        design -= self.offsets[:, None]
+        return design
+
+    def expand(self) -> Expansion:
+        """Multiply the products out. The first term is the constant."""
+        factors, feature, weight = self.factors, np.arange(len(self)), np.ones(len(self))
+        for slot in range(factors.shape[1]):
+            shifted = np.flatnonzero(self.centres[factors[:, slot]])
+            lower = factors[shifted]
+            weight = np.concatenate([weight, -weight[shifted] * self.centres[lower[:, slot]]])
+            lower[:, slot] = 0
+            factors, feature = np.concatenate([factors, lower]), np.concatenate([feature, feature[shifted]])
+        distinct, term = _distinct_rows(np.sort(factors, axis=1)[:, ::-1])
+        terms = Terms(self.functions.axes, self.functions.axis_of[distinct, 0], self.functions.function_of[distinct, 0])
+        term = np.concatenate([term, np.zeros(len(self), dtype=np.int64)])
+        return Expansion(terms, term, np.append(feature, np.arange(len(self))), np.append(weight, -self.offsets))
+
+
+def _distinct_rows(rows: Indices) -> tuple[Indices, Indices]:
+    """As `np.unique` along the first axis with the inverse, which is several times slower."""
+    order = np.lexsort(rows.T)
+    ordered = rows[order]
+    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    places = np.empty(len(rows), dtype=np.int64)
+    places[order] = np.cumsum(is_new) - 1
+    return ordered[is_new], places
