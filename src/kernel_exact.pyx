@@ -1,7 +1,7 @@
 """The C evaluator's smoother on arrays in memory. It fills in the NaN that the faster kernel sums leave."""
 
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 
 import numpy as np
 
@@ -44,12 +44,13 @@ cdef int64_t WORK_PER_CALL = 200_000_000
 cdef struct Exclusions:
     const int64_t* labels  # rows with the query's label are left out
     const int64_t* units
-    const uint8_t* trains  # one split's column of units × splits
-    Py_ssize_t splits
+    const double* mask  # one column of units × masks
+    Py_ssize_t stride
+    double training  # the mask's value on the split's training units
 
 
 cdef inline bint is_usable(const Exclusions* rule, Py_ssize_t row, Py_ssize_t query) noexcept nogil:
-    return (rule.trains[rule.units[row] * rule.splits] != 0) & (rule.labels[row] != rule.labels[query])
+    return (rule.mask[rule.units[row] * rule.stride] == rule.training) & (rule.labels[row] != rule.labels[query])
 
 
 cdef class Exact:
@@ -100,26 +101,27 @@ cdef class Exact:
         return work < WORK_PER_CALL
 
     def fill_residuals(
-        self, Py_ssize_t first, const int64_t[::1] labels, const int64_t[::1] units, const uint8_t[:, ::1] trains,
-        double[:, ::1] out,
+        self, Py_ssize_t first, const int64_t[::1] labels, const int64_t[::1] units, const double[:, ::1] masks,
+        double flips_at, double[:, ::1] out,
     ):
         """Replace each NaN among the residuals of the rows from `first`, and return whether that is done.
 
         A row is predicted by the split's training rows that lack its label. With none, its residual is infinite.
+        The masks are those of `kernel_splits`.
         """
         cdef double[::1] scratch = np.empty(self.form.rows + self.form.width)
         cdef double* point = &scratch[self.form.rows]
-        cdef Exclusions rule = Exclusions(&labels[0], &units[0], NULL, trains.shape[1])
+        cdef Exclusions rule = Exclusions(&labels[0], &units[0], NULL, masks.shape[1], 1.0)
         cdef local_fit fit
-        cdef int64_t i, j, split, work = 0
+        cdef int64_t i, j, cell, work = 0
         with nogil:
             for i in range(out.shape[0]):
                 for j in range(self.form.width):
                     point[j] = self.form.x[j * self.form.rows + first + i]
-                for split in range(out.shape[1]):
-                    if isnan(out[i, split]) and work < WORK_PER_CALL:
-                        rule.trains = &trains[0, split]
-                        out[i, split] = residual(self.form, first + i, point, &rule, &scratch[0], &fit)
+                for cell in range(out.shape[1]):
+                    if isnan(out[i, cell]) and work < WORK_PER_CALL:
+                        rule.mask, rule.training = &masks[0, cell], masks[units[first + i], cell] != flips_at
+                        out[i, cell] = residual(self.form, first + i, point, &rule, &scratch[0], &fit)
                         work += self.work(&fit)
         return work < WORK_PER_CALL
 

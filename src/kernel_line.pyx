@@ -14,7 +14,7 @@ cdef enum:
     BOX_POINTS = 256
     BOX_NODES = 32  # the widest box needs 26, and one more for each power of the distance
     TILE_TARGETS = 16
-    TILE_SOURCES = 64
+    TILE_SOURCES = 160
     MOST_POWERS = 4
 
 cdef double BOX_WIDTH = 4.0  # in bandwidths
@@ -210,7 +210,7 @@ cdef void sum_banded(
     while target_count > 0:
         start = first = count_below(sources, source_count, targets[0] - reach, False)
         # A tile ends early if its targets are so far apart that they would share few sources.
-        end = count_below(sources, source_count, targets[0] + reach, True) + TILE_SOURCES
+        end = count_below(sources, source_count, targets[0] + reach, True) + 4 * TILE_TARGETS
         size = min(<Py_ssize_t>TILE_TARGETS, target_count)
         if end < source_count:
             size = max(1, count_below(targets, size, sources[end] - reach, True))
@@ -252,9 +252,10 @@ def sum_within(
 
 
 def weigh_nearby(
-    const double[::1] targets, const double[::1] sources, const double[:] weight, double reach, double[::1] out
+    const double[::1] targets, const double[::1] sources, const double[:] weight, double reach, double share,
+    double[::1] out,
 ):
-    """Bound the weight of the sources within `reach` of each target from above, rounding errors included."""
+    """Write a share of the weight within `reach` of each target, rounded up so far that its square does not vanish."""
     cdef Py_ssize_t i, first = 0, end = 0
     cdef double entered = 0.0, left = 0.0
     with nogil:
@@ -265,4 +266,4 @@ def weigh_nearby(
             while first < end and sources[first] < targets[i] - reach:
                 left += fabs(weight[first])
                 first += 1
-            out[i] = entered - left + 1e-12 * entered
+            out[i] = share * (entered - left + 1e-12 * entered) + 1e-100

@@ -2,43 +2,33 @@
 
 The sums at one point are those of w, w y, w d, w y d and w d², where d is the distance; a local mean has the first two.
 Where rounding could spoil a result, it is NaN. `floors` give the weight below which that is so at each point.
+
+A *mask* is 1 on a split's training units. A pair of complementary splits shares one: the cells at which it equals
+`flips_at` belong to the second split, whose sums are those of a last mask, of all rows, less the first split's.
 """
 
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
+
+cdef enum:
+    MOST_SUMS = 5
 
 
-cdef struct Ratio:
-    double above, below
-    bint is_sound
-
-
-cdef inline Ratio local_fit(
-    bint is_linear, const double* sums, Py_ssize_t stride, double sign, const double* base, const double* own,
-    double has_own, double floor,
-) noexcept nogil:
-    """Fit the sums base + sign × sums − has_own × own."""
-    cdef double w = base[0] + sign * sums[0] - has_own * own[0]
-    cdef double wy = base[1] + sign * sums[stride] - has_own * own[1]
+cdef inline double local_fit(bint is_linear, const double* sums, double floor) noexcept nogil:
+    cdef double w = sums[0], wy = sums[1]
     if not is_linear:
-        return Ratio(wy, w, w > floor)
-    cdef double wd = base[2] + sign * sums[2 * stride] - has_own * own[2]
-    cdef double wyd = base[3] + sign * sums[3 * stride] - has_own * own[3]
-    cdef double wdd = base[4] + sign * sums[4 * stride] - has_own * own[4]
-    cdef double determinant = w * wdd - wd * wd
-    return Ratio(wdd * wy - wd * wyd, determinant, (w > floor) & (determinant > floor * (w + wdd)))
+        return wy / w if w > floor else NAN
+    cdef double wd = sums[2], wyd = sums[3], wdd = sums[4], determinant = w * wdd - wd * wd
+    return (wdd * wy - wd * wyd) / determinant if (w > floor) & (determinant > floor * (w + wdd)) else NAN
 
 
 def estimate(const double[:, ::1] sums, bint is_linear, const double[::1] floors, double[::1] out):
     """Fit each row of sums, and return how many results are NaN."""
-    cdef double[5] zeros = [0, 0, 0, 0, 0]
-    cdef Ratio fit
     cdef Py_ssize_t i, missing = 0
     with nogil:
         for i in range(out.shape[0]):
-            fit = local_fit(is_linear, &sums[i, 0], 1, 1.0, zeros, zeros, 0.0, floors[i])
-            out[i] = fit.above / fit.below if fit.is_sound else NAN
-            missing += not fit.is_sound
+            out[i] = local_fit(is_linear, &sums[i, 0], floors[i])
+            missing += out[i] != out[i]
     return missing
 
 
@@ -61,91 +51,84 @@ def fill_charges(
 cdef struct Row:
     const double* sums
     const double* mask
-    Py_ssize_t stride, masks
-    double y, floor
-    double skipped  # the mask of cells that no one reads, and that are set to 0
+    Py_ssize_t stride, cells
+    double y, floor, flips_at
+    double totals[MOST_SUMS]
+    double own[MOST_SUMS]
 
 
-cdef inline Py_ssize_t single_residuals(bint is_linear, Row row, const double* own, double* out) noexcept nogil:
-    cdef double[5] zeros = [0, 0, 0, 0, 0]
-    cdef double residual
-    cdef Ratio fit
-    cdef Py_ssize_t k, missing = 0
-    for k in range(row.masks):
-        fit = local_fit(is_linear, row.sums + k, row.stride, 1.0, zeros, own, row.mask[k], row.floor)
-        residual = row.y - fit.above / fit.below if fit.is_sound else NAN
-        residual = 0.0 if row.mask[k] == row.skipped else residual
-        out[k] = residual
+cdef inline Py_ssize_t row_residuals(bint is_linear, Row row, double* out) noexcept nogil:
+    cdef double sums[MOST_SUMS]
+    cdef double given, trains, residual
+    cdef bint is_flipped
+    cdef Py_ssize_t cell, k, missing = 0
+    for cell in range(row.cells):
+        is_flipped = row.mask[cell] == row.flips_at
+        trains = 1 - row.mask[cell] if is_flipped else row.mask[cell]
+        for k in range(MOST_SUMS if is_linear else 2):
+            given = row.sums[k * row.stride + cell]
+            sums[k] = (row.totals[k] - given if is_flipped else given) - trains * row.own[k]
+        residual = row.y - local_fit(is_linear, sums, row.floor)
+        out[cell] = residual
         missing += residual != residual
-    return missing
-
-
-cdef inline Py_ssize_t paired_residuals(bint is_linear, Row row, const double* own, double* out) noexcept nogil:
-    """The last mask picks all rows, so the sums of a complement are differences. One division serves both splits."""
-    cdef double[5] zeros = [0, 0, 0, 0, 0]
-    cdef double[5] totals = [0, 0, 0, 0, 0]
-    cdef double mask, below, other_below, inverse, residual, other_residual
-    cdef Ratio fit, other
-    cdef Py_ssize_t k, missing = 0
-    for k in range(5 if is_linear else 2):
-        totals[k] = row.sums[k * row.stride + row.masks - 1]
-    for k in range(row.masks - 1):
-        mask = row.mask[k]
-        fit = local_fit(is_linear, row.sums + k, row.stride, 1.0, zeros, own, mask, row.floor)
-        other = local_fit(is_linear, row.sums + k, row.stride, -1.0, totals, own, 1 - mask, row.floor)
-        below, other_below = fit.below if fit.is_sound else 1.0, other.below if other.is_sound else 1.0
-        inverse = 1 / (below * other_below)
-        residual = row.y - fit.above * (other_below * inverse) if fit.is_sound else NAN
-        other_residual = row.y - other.above * (below * inverse) if other.is_sound else NAN
-        residual = 0.0 if mask == row.skipped else residual
-        other_residual = 0.0 if 1 - mask == row.skipped else other_residual
-        out[2 * k], out[2 * k + 1] = residual, other_residual
-        missing += (residual != residual) + (other_residual != other_residual)
     return missing
 
 
 def find_residuals(
     const double[:, :, :] sums, const double[::1] floors, const double[::1] y, const double[:, ::1] own_sums,
-    const int64_t[::1] units, const double[:, ::1] masks, bint is_paired, bint needs_own, double[:, ::1] out,
+    const int64_t[::1] units, const double[:, ::1] masks, double flips_at, double[:, ::1] out,
 ):
-    """Turn rows × sums × masks into rows × splits, and return how many are NaN. The last axis must be contiguous.
+    """Turn rows × sums × masks, whose last axis is contiguous, into residuals. Return how many are NaN.
 
     A row that trains is predicted without its `own_sums`.
     """
-    cdef bint is_linear = sums.shape[1] > 2
-    cdef Row row = Row(NULL, NULL, sums.strides[1] // sizeof(double), masks.shape[1], 0, 0, -1 if needs_own else 1)
-    cdef double[5] own = [0, 0, 0, 0, 0]
+    cdef Row row
     cdef Py_ssize_t i, k, missing = 0
+    row.stride, row.cells, row.flips_at = sums.strides[1] // sizeof(double), out.shape[1], flips_at
     with nogil:
         for i in range(out.shape[0]):
             row.sums, row.mask, row.y, row.floor = &sums[i, 0, 0], &masks[units[i], 0], y[i], floors[i]
-            for k in range(min(5, own_sums.shape[1])):
-                own[k] = own_sums[i, k]
-            # Constant arguments give each case a vector loop of its own.
-            if is_paired and is_linear:
-                missing += paired_residuals(True, row, own, &out[i, 0])
-            elif is_paired:
-                missing += paired_residuals(False, row, own, &out[i, 0])
-            elif is_linear:
-                missing += single_residuals(True, row, own, &out[i, 0])
+            for k in range(min(<Py_ssize_t>MOST_SUMS, sums.shape[1])):
+                row.totals[k] = sums[i, k, sums.shape[2] - 1]
+                row.own[k] = own_sums[i, k] if k < own_sums.shape[1] else 0.0
+            # A constant argument gives each degree a vector loop of its own.
+            if sums.shape[1] > 2:
+                missing += row_residuals(True, row, &out[i, 0])
             else:
-                missing += single_residuals(False, row, own, &out[i, 0])
+                missing += row_residuals(False, row, &out[i, 0])
     return missing
 
 
 def add_squares(
-    const double[:, ::1] residuals, const double[::1] weight, const int64_t[::1] units, const uint8_t[:, ::1] is_in,
-    double[::1] out,
+    const double[:, ::1] residuals, const double[::1] weight, const int64_t[::1] units, const double[:, ::1] masks,
+    double[:, ::1] out,
 ):
-    """Add each weighted square to its split's total, if its unit `is_in`."""
-    cdef Py_ssize_t i, split
-    cdef const uint8_t* flags
+    """Add each weighted square to out[0] where its mask is 0, and to out[1] where it is 1."""
+    cdef Py_ssize_t i, cell
+    cdef const double* mask
     cdef const double* row
-    cdef double* totals = &out[0]
+    cdef double* at_zero = &out[0, 0]
+    cdef double* at_one = &out[1, 0]
     cdef double w, square
     with nogil:
         for i in range(residuals.shape[0]):
-            flags, row, w = &is_in[units[i], 0], &residuals[i, 0], weight[i]
-            for split in range(residuals.shape[1]):
-                square = w * row[split] * row[split]
-                totals[split] += square if flags[split] else 0.0
+            mask, row, w = &masks[units[i], 0], &residuals[i, 0], weight[i]
+            for cell in range(residuals.shape[1]):
+                square = w * row[cell] * row[cell]
+                at_zero[cell] += square if mask[cell] == 0 else 0.0
+                at_one[cell] += square if mask[cell] == 1 else 0.0
+
+
+def unfold(
+    const double[:, ::1] residuals, const int64_t[::1] rows, const int64_t[::1] units, const double[:, ::1] masks,
+    double flips_at, double[:, ::1] out,
+):
+    """Copy each residual to its row and its split, which is one of a pair if `out` is twice as wide."""
+    cdef Py_ssize_t i, cell, step = out.shape[1] // residuals.shape[1]
+    cdef const double* mask
+    cdef double* row
+    with nogil:
+        for i in range(residuals.shape[0]):
+            mask, row = &masks[units[i], 0], &out[rows[i], 0]
+            for cell in range(residuals.shape[1]):
+                row[step * cell + (mask[cell] == flips_at)] = residuals[i, cell]

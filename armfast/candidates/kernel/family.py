@@ -1,7 +1,6 @@
 """Kernel regressions on the same columns, over many splits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,9 +8,10 @@ import numpy as np
 
 from armfast.candidates.kernel.held_out import HeldOut
 from armfast.candidates.kernel.ladder import Ladder
+from armfast.candidates.kernel.masks import OWN_SIDE, TEST_SIDE, Masks
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.forms.smoother import Smoother
-from armfast.inputs.batch import TEST, TRAIN, Batch
+from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
 from armfast.model.learner import Family, SharingFamily, SquareSums, Trained
 from armfast.support.arrays import Floats, Indices
@@ -21,81 +21,83 @@ if TYPE_CHECKING:
 
 
 class KernelFamily(SharingFamily):
-    """Siblings share the sorted rows and the masks of the splits."""
+    """The base of the two families below."""
 
     learners: Sequence["KernelLearner"]
 
     @classmethod
     def gather(cls, learners: Sequence["KernelLearner"], data: Data) -> list[Family]:
-        siblings: dict[object, list[KernelLearner]] = {}
+        siblings: dict[bytes, list[KernelLearner]] = {}
         families: list[Family] = []
         for learner in learners:
             if learner.degree * learner.numbers and len(learner.columns) > 1:
                 # A local plane has so many sums that masking them all costs more than fitting each split.
                 families.append(Family([learner], data))
             elif isinstance(learner.rule, Ladder):
-                families.append(TunedKernelFamily([learner], data))
+                families.append(TunedBandwidth([learner], data))
             else:
                 siblings.setdefault(learner.columns.tobytes(), []).append(learner)
-        return families + [cls(each, data) for each in siblings.values()]
+        return families + [GivenBandwidths(each, data) for each in siblings.values()]
+
+    @property
+    def batch_size(self) -> int:
+        """Even, so that complements stay together."""
+        return super().batch_size // 2 * 2
+
+    def refit(self, learner: "KernelLearner") -> Trained:
+        return learner.fit_rows(self._rows, self.data)
 
     @cached_property
     def _rows(self) -> KernelRows:
         return self.learners[0].rows_of(self.data)
 
-    def residuals(self, batch: Batch) -> Iterator[Floats]:
-        splits = self._held_out(batch)
-        for learner in self.learners:
-            yield splits.residuals(self._smoother(learner))
 
-    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums] | None:
-        held_out, is_test = self._held_out(batch), batch.unit_roles & TEST != 0
+class GivenBandwidths(KernelFamily):
+    """Siblings share the sorted rows and the masks. On a line, each starts from the nodes of a narrower one."""
+
+    @property
+    def summing_batch_size(self) -> int:
+        """Only a line keeps a matrix for the whole batch, and as a rule that is far shorter than the rows."""
+        return min(256, 4 * self.batch_size) if self._rows.is_line else 256
+
+    def residuals(self, batch: Batch) -> Iterator[Floats]:
+        held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
+        for smoother in self._smoothers():
+            yield held_out.residuals(smoother, batch.needs_own_residuals)
+
+    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums]:
+        held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
+        sides = (OWN_SIDE, TEST_SIDE) if batch.needs_own_residuals else (TEST_SIDE,)
+        cells = splits // 2 if held_out.masks.is_paired else splits
+        early = np.empty((len(self.data), cells[-1] + 1 if len(cells) else 0))
         place_of = np.empty(len(self.data), dtype=np.int64)
         place_of[self._rows.arranged.order] = np.arange(len(place_of))
-        cells = place_of[rows] * len(batch) + splits
-        order = cells.argsort()
-        cells = cells[order]
+        watched = place_of[rows] * early.shape[1] + cells
+        for smoother in self._smoothers():
+            *own, test = held_out.square_sums(smoother, sides, early)
+            yield SquareSums(own[0] if own else np.zeros(len(batch)), test, early.take(watched))
+
+    def _smoothers(self) -> Iterator[Smoother]:
         for learner in self.learners:
-            sums = SquareSums(np.zeros(len(batch)), np.zeros(len(batch)), np.empty(len(cells)))
-            for part, tile in held_out.tiles(self._smoother(learner)):
-                if batch.needs_own_residuals:
-                    held_out.add_squares(part, tile, held_out.trains, sums.own)
-                held_out.add_squares(part, tile, is_test, sums.test)
-                first, end = cells.searchsorted([part.start * len(batch), part.stop * len(batch)]).tolist()
-                sums.watched[order[first:end]] = tile.take(cells[first:end] - part.start * len(batch))
-            yield sums
-
-    def refit(self, learner: "KernelLearner") -> Trained:
-        return learner.fit_rows(self._rows, self.data)
-
-    def _held_out(self, batch: Batch) -> HeldOut:
-        units = np.arange(len(self.data)) if batch.units is None else batch.units
-        trains = np.ascontiguousarray(batch.unit_roles == TRAIN)
-        return HeldOut(self._rows, units, trains, needs_own=batch.needs_own_residuals)
-
-    def _smoother(self, learner: "KernelLearner") -> Smoother:
-        assert not isinstance(learner.rule, Ladder)
-        return Smoother(self._rows, learner.rule, learner.degree)
+            assert not isinstance(learner.rule, Ladder)
+            yield Smoother(self._rows, learner.rule, learner.degree)
 
 
-class TunedKernelFamily(KernelFamily):
-    """One learner. Each bandwidth is scored for all splits together, each on its own training rows."""
+class TunedBandwidth(KernelFamily):
+    """One learner. Each step of its ladder is scored for all splits together, each on its own training rows."""
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
-        (learner,), splits = self.learners, self._held_out(batch)
+        (learner,), rows = self.learners, self._rows
         ladder = learner.rule
         assert isinstance(ladder, Ladder)
         if batch.training_counts.max() > learner.tuning_rows or self._divides_a_group(batch):
             return
-        steps = learner.best_steps(ladder, replace(splits, groups=self.data.groups, needs_own=True), self.data)
-        out = np.empty((len(self.data), len(batch)))
+        steps = learner.best_steps(ladder, HeldOut(rows, Masks.of(batch, rows), self.data.groups), self.data)
+        out = np.empty((len(rows), len(batch)))
         for step in np.unique(steps).tolist():
-            chosen = replace(splits, trains=splits.trains.compress(steps == step, axis=1))
-            out[:, steps == step] = chosen.residuals(Smoother(self._rows, ladder.bandwidths(step), learner.degree))
+            splits, smoother = np.flatnonzero(steps == step), Smoother(rows, ladder.bandwidths(step), learner.degree)
+            out[:, splits] = HeldOut(rows, Masks.of(batch, rows, splits)).residuals(smoother, batch.needs_own_residuals)
         yield out
-
-    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> None:
-        return None
 
     def _divides_a_group(self, batch: Batch) -> bool:
         groups = self.data.groups

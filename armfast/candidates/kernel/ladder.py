@@ -36,7 +36,7 @@ class Ladder:
     def bandwidths(self, step: int) -> Floats:
         return self.spreads * 2.0 ** (step / STEPS_PER_OCTAVE)
 
-    def search(self, score: Callable[[int], Floats], rows: Indices, negligible: Floats) -> Indices:
+    def search(self, score: Callable[[int], Floats], rows: Floats, negligible: Floats) -> Indices:
         """Return the best step of each split, from a function that gives all their scores at one step.
 
         Each split has a count of `rows`, and a gain that is `negligible`. Its result depends on its own scores alone.

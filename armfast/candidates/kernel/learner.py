@@ -8,6 +8,7 @@ import numpy as np
 from armfast.candidates.kernel.family import KernelFamily
 from armfast.candidates.kernel.held_out import HeldOut
 from armfast.candidates.kernel.ladder import FLAT, STEPS_PER_OCTAVE, Ladder
+from armfast.candidates.kernel.masks import OWN_SIDE
 from armfast.forms.function import Function
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.forms.smoother import Smoother
@@ -59,24 +60,23 @@ class KernelLearner(Learner):
         smoother = Smoother(rows, rule, self.degree)
         return Trained(
             KernelFit(Function.of(data.x.shape[1], rows.centre, smoother), None, shown),
-            own_residuals=lambda: HeldOut.unsplit(rows).residuals(smoother)[:, 0],
-            left_out_residuals=lambda: HeldOut.unsplit(rows, groups).residuals(smoother)[:, 0],
+            own_residuals=lambda: HeldOut(rows).residuals(smoother)[:, 0],
+            left_out_residuals=lambda: HeldOut(rows, groups=groups).residuals(smoother)[:, 0],
         )
 
-    def best_steps(self, ladder: Ladder, splits: HeldOut, data: Data) -> Indices:
+    def best_steps(self, ladder: Ladder, held_out: HeldOut, data: Data) -> Indices:
         """Cross-validate the training rows of each split."""
+        rows, masks = held_out.rows, held_out.masks
 
         def score(step: int) -> Floats:
-            return splits.training_squares(Smoother(splits.rows, ladder.bandwidths(step), self.degree))
+            return held_out.square_sums(Smoother(rows, ladder.bandwidths(step), self.degree), (OWN_SIDE,))[0]
 
-        counts, weights = (
-            np.bincount(splits.given_units, each, len(splits.trains)) @ splits.trains for each in (None, data.weight)
-        )
-        return ladder.search(score, counts, weights * data.smallest_scale**2)
+        negligible = masks.training_totals(rows.arranged.weight) * data.smallest_scale**2
+        return ladder.search(score, masks.training_totals(None), negligible)
 
     def _choose_step(self, ladder: Ladder, rows: KernelRows, data: Data) -> int:
         if len(data) <= self.tuning_rows:
-            return int(self.best_steps(ladder, HeldOut.unsplit(rows, data.groups), data)[0])
+            return int(self.best_steps(ladder, HeldOut(rows, groups=data.groups), data)[0])
         sample = data.take(np.random.default_rng(0).choice(len(data), self.tuning_rows, replace=False))
         step = self._choose_step(ladder, self.rows_of(sample), sample)
         # The best bandwidth falls as the number of independent units to the power −1 / (4 + columns).

@@ -5,69 +5,81 @@ nodes, and targets are interpolated from theirs. Nodes are points like any other
 gain. What is left is summed directly.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from armfast._native import kernel_line
 from armfast.support.arrays import Floats, chunks
+from armfast.support.interruption import checkpoint
 
-# Sums err by about 1e-14 of the weight within this many bandwidths. One below this share of that weight is not trusted.
-_NEARBY = 20.0
-_LEAST_SHARE = 3e-5
-_LEAST_WEIGHT = 1e-60  # a product of four such sums does not vanish
-_TARGETS_PER_CALL = 100_000
+_POINTS_PER_CALL = 100_000
 
 
-@dataclass(frozen=True)
-class Kernel:
+class Trust(NamedTuple):
+    """A sum of weights is good to 1e-9 if it is above a `share` of the weight within `reach` bandwidths."""
+
+    reach: float
+    share: float
+
+
+INTERPOLATED = Trust(20.0, 3e-5)  # errs by about 1e-14 of that weight
+DIRECT = Trust(10.0, 1e-6)  # errs by rounding alone
+
+
+class Kernel(NamedTuple):
     """The Gaussian, times each of the first `powers` powers of (source − target) / unit."""
 
     bandwidth: float
     unit: float
     powers: int
 
-    def boxes(self, points: Floats) -> kernel_line.Boxes:
-        return kernel_line.Boxes(points, self.bandwidth, self.powers)
-
-    def boxes_if_they_gain(self, points: Floats, columns: int) -> kernel_line.Boxes | None:
+    def boxes(self, points: Floats, columns: int) -> kernel_line.Boxes | None:
+        """Return boxes over points that each have this many charges, or None if they would save no work."""
         if len(points) * (columns + 20) < 10_000:
             return None
-        boxes = self.boxes(points)
+        boxes = kernel_line.Boxes(points, self.bandwidth, self.powers)
         return boxes if len(boxes.nodes) < len(points) else None
 
-    def floors(self, targets: Floats, sources: Floats, weight: Floats) -> Floats:
-        """Return the smallest sum of weights that is good to 1e-9 at each target."""
-        nearby = np.empty(len(targets))
-        kernel_line.weigh_nearby(targets, sources, weight, _NEARBY * self.bandwidth, nearby)
-        return _LEAST_SHARE * nearby + _LEAST_WEIGHT
+    def floors(self, targets: Floats, sources: Floats, weight: Floats, trust: Trust = INTERPOLATED) -> Floats:
+        """Return the smallest sum of weights that is trusted at each target."""
+        out = np.empty(len(targets))
+        kernel_line.weigh_nearby(targets, sources, weight, trust.reach * self.bandwidth, trust.share, out)
+        return out
 
 
 class Field:
-    """Sources, each with a row of charges, condensed for one kernel."""
+    """Sources, each with a row of charges, condensed for one kernel. They serve any wider kernel too."""
 
     def __init__(self, kernel: Kernel, sources: Floats, charges: Floats) -> None:
-        while boxes := kernel.boxes_if_they_gain(sources, charges.shape[1]):
+        while boxes := kernel.boxes(sources, charges.shape[1]):
             condensed = np.empty((len(boxes.nodes), charges.shape[1]))
-            for box, points in boxes.runs(_TARGETS_PER_CALL):
+            for box, points in boxes.runs(_POINTS_PER_CALL):
                 boxes.gather(box, charges[points], condensed)
             sources, charges = boxes.nodes, condensed
         self.kernel, self.sources, self.charges = kernel, sources, charges
 
     def sums(self, targets: Floats) -> Floats:
         """Return a row for each target, with the sums of all charges for power 0, then for power 1, and so on."""
+        runs = [sums for _, sums in self.runs(targets, _POINTS_PER_CALL)]
+        return runs[0] if len(runs) == 1 else np.concatenate(runs)
+
+    def runs(self, targets: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
+        """Yield the same in runs of about `size` targets."""
         kernel, columns = self.kernel, self.charges.shape[1]
-        out = np.empty((len(targets), kernel.powers * columns))
-        if boxes := kernel.boxes_if_they_gain(targets, columns):
+        if boxes := kernel.boxes(targets, columns):
             at_nodes = self.sums(boxes.nodes)
-            for box, points in boxes.runs(_TARGETS_PER_CALL):
-                boxes.spread(box, at_nodes, out[points])
-            return out
-        for part in chunks(len(targets), _TARGETS_PER_CALL):
-            kernel_line.sum_directly(
-                targets[part], self.sources, self.charges, kernel.bandwidth, kernel.unit, out[part]
-            )
-        return out
+            for box, part in boxes.runs(size):
+                checkpoint()
+                sums = np.empty((part.stop - part.start, kernel.powers * columns))
+                boxes.spread(box, at_nodes, sums)
+                yield part, sums
+            return
+        for part in chunks(len(targets), size):
+            sums = np.empty((part.stop - part.start, kernel.powers * columns))
+            kernel_line.sum_directly(targets[part], self.sources, self.charges, kernel.bandwidth, kernel.unit, sums)
+            yield part, sums
 
     def floors(self, targets: Floats) -> Floats:
         """The first charge must be the weight."""

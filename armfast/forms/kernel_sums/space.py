@@ -39,7 +39,8 @@ class Space:
         arranged, numbers = self._rows.arranged, self._rows.numbers
         scaled = np.clip((points[:, :numbers] - self._middle) * self._scales, -2 * _FARTHEST, 2 * _FARTHEST)
         squares = np.einsum("ij,ij->i", scaled, scaled)
-        targets = np.vstack([scaled.T, np.ones(len(points)), -_BITS / 2 * squares])
+        targets = np.ones((numbers + 2, len(points)))
+        targets[:numbers], targets[-1] = scaled.T, -_BITS / 2 * squares
         levels = np.ascontiguousarray(points[:, numbers:].T)
 
         sums = np.zeros((unit_count, 2, len(points)))

@@ -1,0 +1,110 @@
+"""Kernel sums at the training rows themselves, under all masks. Each kernel value is found once for all of them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from armfast._native import kernel_line, kernel_splits
+from armfast.candidates.kernel.masks import Masks
+from armfast.forms.kernel_sums.line import DIRECT, INTERPOLATED, Field, Kernel
+from armfast.forms.kernel_sums.rows import KernelRows
+from armfast.forms.kernel_sums.space import TARGETS_PER_TILE
+from armfast.forms.smoother import Smoother
+from armfast.support.arrays import Floats, Indices, chunks
+
+_CELLS_PER_RUN = 26_000  # of rows × masks, so that a run's sums and residuals stay in cache
+_LARGEST_DIRECT_GROUP = 500
+
+
+class Run(NamedTuple):
+    """Some arranged rows, with the arguments of `kernel_splits.find_residuals`."""
+
+    part: slice
+    sums: Floats
+    floors: Floats
+    own_sums: Floats
+
+
+class MaskedSums:
+    """A row is left out of its own sums, and so is its whole group if `groups` are given. One thread may use this."""
+
+    def __init__(self, rows: KernelRows, masks: Masks, groups: Indices | None) -> None:
+        self.rows, self.masks, self._has_groups = rows, masks, groups is not None
+        self.labels = rows.arranged.order if groups is None else groups[rows.arranged.order]
+        self._run_size = _CELLS_PER_RUN // masks.cells
+        self._last_field: Field | None = None
+
+    def runs(self, smoother: Smoother) -> Iterator[Run]:
+        if self.rows.is_line:
+            return self._on_line(smoother.kernel)
+        return self._all_untrusted() if smoother.slopes else self._in_space(smoother)
+
+    def _all_untrusted(self) -> Iterator[Run]:
+        """Local planes in several columns have the exact loop only."""
+        for part in chunks(len(self.rows), self._run_size):
+            count = part.stop - part.start
+            yield Run(part, np.zeros((count, 2, self.masks.cells)), np.full(count, np.inf), np.empty((count, 0)))
+
+    def _in_space(self, smoother: Smoother) -> Iterator[Run]:
+        labels, units, masks = self.labels.astype(np.float64), self.masks.units, self.masks.values
+        for part in chunks(len(self.rows), TARGETS_PER_TILE if len(masks) < 2_000 else TARGETS_PER_TILE // 4):
+            by_unit, floors = smoother.space.sums(self.rows.x[part], units, len(masks), (labels, labels[part]))
+            sums = (by_unit.reshape(len(masks), -1).T @ masks).reshape(2, len(floors), -1)
+            yield Run(part, sums.transpose(1, 0, 2), floors, np.empty((len(floors), 0)))
+
+    def _on_line(self, kernel: Kernel) -> Iterator[Run]:
+        arranged, field = self.rows.arranged, self._field(kernel)
+        x = arranged.x[0]
+        is_direct = len(field.sources) == len(x) and not self._has_groups
+        floors = kernel.floors(x, x, arranged.weight, DIRECT if is_direct else INTERPOLATED)
+        own_sums = self._sums_within_groups(kernel) if self._has_groups else arranged.charges
+        for part, sums in field.runs(x, self._run_size):
+            yield Run(part, sums.reshape(len(sums), 2 * kernel.powers, -1), floors[part], own_sums[part])
+
+    def _field(self, kernel: Kernel) -> Field:
+        """Start from the nodes of the last kernel if that was narrower, and else from the rows."""
+        last = self._last_field
+        if last is not None and last.kernel.bandwidth <= kernel.bandwidth and last.kernel.powers >= kernel.powers:
+            self._last_field = Field(kernel, last.sources, last.charges)
+        else:
+            self._last_field = Field(kernel, *self._condense_rows(kernel))
+        return self._last_field
+
+    def _condense_rows(self, kernel: Kernel) -> tuple[Floats, Floats]:
+        """Do the first step of `Field` in runs, so that the masked charges of all rows never exist together."""
+        x, columns = self.rows.arranged.x[0], 2 * self.masks.values.shape[1]
+        boxes = kernel.boxes(x, columns)
+        if boxes is None:
+            return x, self._masked_charges(slice(0, len(x)))
+        charges = np.empty((len(boxes.nodes), columns))
+        for box, part in boxes.runs(self._run_size):
+            boxes.gather(box, self._masked_charges(part), charges)
+        return boxes.nodes, charges
+
+    def _masked_charges(self, part: slice) -> Floats:
+        out = np.empty((part.stop - part.start, 2 * self.masks.values.shape[1]))
+        kernel_splits.fill_charges(self.masks.values, self.masks.units[part], self.rows.arranged.charges[part], out)
+        return out
+
+    def _sums_within_groups(self, kernel: Kernel) -> Floats:
+        order, spans = self._by_group
+        x, charges = self.rows.arranged.x[0, order], self.rows.arranged.charges[order]
+        sums = np.empty((len(x), 2 * kernel.powers))
+        is_small = spans[:, 1] <= _LARGEST_DIRECT_GROUP
+        small = spans[is_small]
+        for part in chunks(len(small), 1_000):
+            kernel_line.sum_within(small[part], x, charges, kernel.bandwidth, kernel.unit, sums)
+        for first, count in spans[~is_small].tolist():
+            group = slice(first, first + count)
+            sums[group] = Field(kernel, x[group], charges[group]).sums(x[group])
+        out = np.empty_like(sums)
+        out[order] = sums
+        return out
+
+    @cached_property
+    def _by_group(self) -> tuple[Indices, Indices]:
+        """The order that brings each group's rows together, still sorted, and each group's first place and size."""
+        sizes = np.bincount(self.labels)
+        return self.labels.argsort(kind="stable"), np.column_stack([sizes.cumsum() - sizes, sizes])[sizes > 0]
