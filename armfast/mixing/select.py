@@ -83,10 +83,9 @@ class Select(Mixer):
 
         fits, scores, failures = zip(*outcomes, strict=True)
         values = np.array(scores) - 2 * np.log([entrant.prior for entrant in entrants])
-        if np.isinf(values).all() and not any(failures):
-            raise ValueError(f"No candidate has a finite criterion on these {len(data)} rows. Give more rows.")
-        report_failures([entrant.name for entrant in entrants], failures, np.isfinite(values).any())
-        best = int(np.argmax(values <= values.min() + _TIE * len(data)))
+        least = values.min() + _TIE * len(data)
+        report_failures([entrant.name for entrant in entrants], failures, not all(failures))
+        best = next(j for j, failure in enumerate(failures) if not failure and values[j] <= least)
 
         members = [fit and as_member(entrant, fit, training) for entrant, fit in zip(entrants, fits, strict=True)]
         fields = Mixture.fields_of(entrants, members, np.eye(1, len(entrants), best)[0], schema.width)
@@ -107,10 +106,10 @@ class Select(Mixer):
 
     def summary(self) -> Summary:
         """Return a table of each candidate's criterion, best first."""
-        fit, best = self._mixture, self.best_index_
+        fit, best, values = self._mixture, self.best_index_, self._mixture.values.tolist()
         order = np.lexsort((fit.values, -fit.weights))
         rows = [
-            (fit.names[j], f"{fit.values[j]:.2f}", f"{fit.values[j] - fit.values[best]:+.2f}")
+            (fit.names[j], f"{values[j]:.2f}", f"{values[j] - values[best]:+.2f}")
             for j in order[:_MOST_SHOWN]
         ]
         notes = [f"{len(order) - _MOST_SHOWN} more candidates did worse."] * (len(order) > _MOST_SHOWN)

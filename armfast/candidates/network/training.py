@@ -75,10 +75,12 @@ def train(objective: Objective, seed: int) -> Floats:
 def _starts(objective: Objective, random: np.random.Generator) -> Iterator[Floats]:
     """Random units with no output yet, so the first step is a ridge regression on them."""
     inputs, hidden = objective.inputs, objective.hidden
-    spread = np.sqrt(np.vdot(inputs, inputs) / inputs.shape[1])
+    # Signs taken from the data give a column and its negative the same starts.
+    signs = inputs[:, :64] @ random.standard_normal(min(64, inputs.shape[1]))
+    spreads = np.copysign(np.sqrt(np.vdot(inputs, inputs) / inputs.shape[1]), signs)
     for size in START_SIZES:
         units = size * random.standard_normal((hidden, len(inputs) + 1))
-        units[:, :-1] /= spread
+        units[:, :-1] /= spreads
         yield np.concatenate([units.ravel(), np.zeros(hidden + 1)])
 
 
