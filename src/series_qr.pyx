@@ -10,9 +10,8 @@ import numpy as np
 cdef enum:
     TILE = 512
 
-# Below this, 1 − leverage is rounding error: the fit passes through the row whatever its y.
-cdef double NO_SLACK = 1e-11
-cdef double ROUNDING = 1e-13
+cdef double ROUNDING = 1e-13  # of a term, relative to its norm
+cdef double LEAST_PIVOT = 1e-11  # of I − H on a group's rows
 
 
 cdef inline void subtract_multiple(double* target, double multiple, const double* a, Py_ssize_t count) noexcept nogil:
@@ -61,35 +60,34 @@ cdef double project_out(double[:, ::1] q, Py_ssize_t j, double* multiples) noexc
 
 
 def advance(
-    const double[:, ::1] q, const double[::1] effects, const double[::1] least_slack, double[::1] residual,
-    double[::1] slack, double[:, ::1] tallies,
+    const double[:, ::1] q, const double[::1] effects, const double[::1] least_slack, const double[::1] least_scored,
+    double[::1] residual, double[::1] slack, double[:, ::1] tallies,
 ):
     """Take each term in turn into the residuals and the slack, which is 1 − leverage.
 
-    Its row of `tallies` gets the square sum of the residuals, that of the leave-one-out residuals, the number of rows
-    that have one, and the number whose slack is under `least_slack`.
+    Its row of `tallies` gets the square sum of the residuals, that of the leave-one-out residuals of the rows whose
+    slack is over `least_scored`, the number of those rows, and the number whose slack is under `least_slack`.
     """
     cdef Py_ssize_t first = 0, count, j, i, scored, crowded
     cdef double left_out[TILE]
     cdef double effect
     cdef const double* term
-    cdef const double* least
     cdef double* r
     cdef double* s
     with nogil:
         tallies[:, :] = 0
         while first < q.shape[1]:
             count = min(<Py_ssize_t>TILE, q.shape[1] - first)
-            r, s, least = &residual[first], &slack[first], &least_slack[first]
+            r, s = &residual[first], &slack[first]
             for j in range(q.shape[0]):
                 term, effect = &q[j, first], effects[j]
                 scored = crowded = 0
                 for i in range(count):
                     r[i] -= effect * term[i]
                     s[i] -= term[i] * term[i]
-                    left_out[i] = r[i] / s[i] if s[i] > NO_SLACK else 0
-                    scored += s[i] > NO_SLACK
-                    crowded += s[i] < least[i]
+                    left_out[i] = r[i] / s[i] if s[i] > least_scored[first + i] else 0
+                    scored += s[i] > least_scored[first + i]
+                    crowded += s[i] < least_slack[first + i]
                 tallies[j, 0] += dot(r, r, count)
                 tallies[j, 1] += dot(left_out, left_out, count)
                 tallies[j, 2] += scored
@@ -136,7 +134,7 @@ cdef void advance_group(
         pivot -= term[i] * value
         size += value * value
     # Without this group the term may be dependent. That fit then drops it, and its residuals stay as they are.
-    scale = 1 / sqrt(pivot) if pivot > NO_SLACK * size else 0
+    scale = 1 / sqrt(pivot) if pivot > LEAST_PIVOT * size else 0
     shift = scale * (dot(term, left_out, count) - effect)
     for i in range(count):
         history[i * stride + column] *= scale

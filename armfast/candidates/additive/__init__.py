@@ -1,1 +1,1 @@
-"""What AIR and PenalizedAIR share: the axes of the columns, the components, and their terms."""
+"""What AIR and PenalizedAIR share: the axes of the columns, and the components."""

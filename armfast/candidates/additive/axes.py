@@ -35,6 +35,29 @@ def _inner_deciles(ordered: Floats) -> Floats:
     return lower + (places - below) * (ordered.take(below + 1, mode="clip") - lower)
 
 
+def find_copies(predictors: Predictors, columns: Indices) -> set[int]:
+    """Return the places of the columns that repeat an earlier one, perhaps in other units or reversed."""
+    schema, x = predictors.schema, predictors.x
+    half_ranges = (schema.high - schema.low) / 2
+    centres, half_ranges = schema.low + half_ranges, np.where(half_ranges > 0, half_ranges, 1)
+
+    def positions(rows: Floats, chosen: Any) -> Floats:
+        return (rows[:, chosen] - centres[chosen]) / half_ranges[chosen]
+
+    # Only columns that agree on a sample of the rows are compared in full.
+    sample = positions(x[:: len(x) // 256 + 1], columns)
+    marks = np.abs(np.cos(np.arange(len(sample))) @ sample).round(6).tolist()
+    first_with: dict[tuple[int, float], int] = {}
+    copies = set()
+    for place, (column, mark) in enumerate(zip(columns.tolist(), marks, strict=True)):
+        first = first_with.setdefault((len(schema.levels[column]), mark), column)
+        if first != column:
+            own, other = positions(x, [column, first]).T
+            if min(np.abs(own - other).max(), np.abs(own + other).max()) < 1e-12:
+                copies.add(place)
+    return copies
+
+
 def read_bounds(bounds: Any, schema: Schema, columns: Indices) -> dict[int, Floats]:
     """Return the (low, high) pair of each of these columns that is a number and for which the user gave one."""
     used = set(columns.tolist())

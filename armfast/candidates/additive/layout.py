@@ -1,19 +1,17 @@
-"""Which components an additive model has, and the terms of each."""
+"""Which components an additive model has, and the axes of their columns."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, product
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from armfast._native import evaluator
-from armfast.candidates.additive.axes import build_axis, read_bounds
-from armfast.candidates.additive.tensor import tensor_order
+from armfast.candidates.additive.axes import build_axis, find_copies, read_bounds
 from armfast.forms.axis import COSINE, Axis
-from armfast.forms.series import Term
 from armfast.inputs.arguments import whole_number
 from armfast.inputs.data import Predictors
 from armfast.inputs.schema import Schema
@@ -28,7 +26,7 @@ Component = tuple[int, ...]  # places in `Layout.axes`
 @dataclass(frozen=True, eq=False)
 class Layout:
     axes: tuple[Axis, ...]  # one for each chosen column
-    sizes: tuple[int, ...]  # how many functions of each axis the rows can tell apart; 0 for a constant column
+    sizes: tuple[int, ...]  # how many functions of each axis the rows can tell apart; 0 for a constant or a copy
     components: tuple[Component, ...]
     bounds: Floats  # (low, high) for every column given to `fit`
     bounded: frozenset[int]  # the columns whose bounds the user gave
@@ -50,6 +48,9 @@ class Layout:
             table[column] = pair
         built = [build_axis(predictors, column, kind, *table[column].tolist()) for column in chosen.tolist()]
         axes, sizes = zip(*built, strict=True)
+        if components is None:
+            copies = find_copies(predictors, chosen)
+            sizes = tuple(0 if place in copies else size for place, size in enumerate(sizes))
         return Layout(axes, sizes, listed, table, frozenset(given))
 
     @cached_property
@@ -58,29 +59,10 @@ class Layout:
         order = max(map(len, self.components))
         return np.array([component + (-1,) * (order - len(component)) for component in self.components], np.int64)
 
-    def step_sizes(self, component: Component) -> tuple[int, ...]:
-        """Return each factor's number of choices. A category has one, as its contrasts enter together."""
-        return tuple(self.sizes[a] if self.axes[a].shares is None else min(self.sizes[a], 1) for a in component)
-
-    def step_width(self, component: Component) -> int:
-        """Return how many terms each step of the component adds."""
-        return math.prod(self.sizes[axis] for axis in component if self.axes[axis].shares is not None)
-
-    def steps(self, component: Component, count: int, *, every_level: bool = False) -> list[list[Term]]:
-        """Return the terms of the first `count` steps, simplest first. A category's first level is the baseline.
-
-        With `every_level` it has a term too, as a penalty that treats all levels alike needs.
-        """
-        steps = []
-        for picks in tensor_order(self.step_sizes(component), count):
-            factors = [
-                [(axis, pick)]
-                if self.axes[axis].shares is None
-                else [(axis, level) for level in range(1, self.sizes[axis] + 1 + every_level)]
-                for axis, pick in zip(component, picks, strict=True)
-            ]
-            steps.append(list(product(*factors)))
-        return steps
+    @cached_property
+    def orders(self) -> Indices:
+        """How many columns each component has."""
+        return np.count_nonzero(self.members >= 0, axis=1)
 
 
 def read_component(component: Any, schema: Schema, columns: Indices, argument: str) -> Component:

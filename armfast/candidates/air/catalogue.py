@@ -1,21 +1,20 @@
 """Every term that a search may use, by component and position, without listing them all."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import accumulate, product
 
 import numpy as np
 
-from armfast._native import evaluator
 from armfast.candidates.additive.layout import Layout
-from armfast.candidates.additive.tensor import tensor_order
+from armfast.candidates.air.tensor import tensor_order
 from armfast.forms.series import Terms
 from armfast.support import limits
-from armfast.support.arrays import Indices
+from armfast.support.arrays import Floats, Indices
 
 _INTERACTION_STEPS = 300  # the default limit on an interaction's truncation
+_WIDEST_INTERACTION = 1_000  # in terms per step; a search leaves out wider ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,52 +27,40 @@ class Catalogue:
     widths: Indices  # terms in one step
     firsts: Indices  # where the component's terms start in `picks`
     picks: Indices  # terms × factors: each factor's function
-    depths: Indices  # for each axis, the highest function that any term uses
 
     @staticmethod
-    def of(layout: Layout, fixed: Mapping[int, int], max_truncation: int | None, rows: int) -> "Catalogue":
-        """`fixed` maps places in `layout.components` to counts."""
-        depth = min(max(32, 2 * math.isqrt(rows)), evaluator.AXIS_FUNCTION_LIMIT)
-        order = layout.members.shape[1]
-        shapes: dict[tuple, tuple[int, Indices]] = {}
-        entries, total = [], 0
-        for place, component in enumerate(layout.components):
-            sizes, width = layout.step_sizes(component), layout.step_width(component)
-            if place in fixed:
-                steps = min(fixed[place], math.prod(sizes))
-                limits.refuse_above(steps * width, limits.TERMS, "terms", "Lower the truncation.")
-            else:
-                default = depth if len(component) == 1 else _INTERACTION_STEPS
-                wanted = default if max_truncation is None else max_truncation
-                steps = min(wanted, min(rows, limits.TERMS) // max(width, 1))
-            levels = tuple(0 if layout.axes[axis].shares is None else layout.sizes[axis] for axis in component)
-            shape = (
-                tuple(
-                    min(size, steps, depth if max_truncation is None and place not in fixed else size) for size in sizes
-                ),
-                levels,
-                steps,
-                order,
-            )
-            if shape not in shapes:
-                shapes[shape] = total, _pattern(*shape)
-                total += len(shapes[shape][1])
-            first, pattern = shapes[shape]
-            entries.append((fixed.get(place, -1), len(pattern) // max(width, 1), max(width, 1), first))
-        counts, most, widths, firsts = np.array(entries, dtype=np.int64).T.copy()
-        picks = np.concatenate([pattern for _, pattern in shapes.values()])
-        highest = picks.max(initial=0)
+    def of(layout: Layout, fixed: Indices, max_truncation: int | None, rows: int) -> "Catalogue":
+        # A last axis with one choice and no levels stands for the padding of `members`.
+        is_category = np.array([axis.shares is not None for axis in layout.axes] + [False])
+        sizes = np.array([*layout.sizes, 1])
+        levels = (sizes * is_category)[layout.members]
+        choices = np.where(is_category, sizes > 0, sizes)[layout.members]
+        widths = np.maximum(levels, 1).prod(axis=1, dtype=np.float64)
+        steps, depths = _limit_steps(layout, fixed, max_truncation, rows, widths)
+        choices = np.minimum(choices, depths[:, None])
+        most = np.minimum(steps, choices.prod(axis=1, dtype=np.float64)).astype(np.int64)
+        limits.refuse_above(int(most[fixed > 0] @ widths[fixed > 0]), limits.TERMS, "terms", "Lower the truncation.")
+
+        shapes = list(map(tuple, np.column_stack([most, layout.orders, choices, levels]).tolist()))
+        patterns = {shape: _pattern(*shape) for shape in dict.fromkeys(shapes)}
+        first_of = dict(zip(patterns, accumulate(map(len, patterns.values()), initial=0), strict=False))
         return Catalogue(
-            layout, np.minimum(counts, most), most, widths, firsts, picks, np.minimum(layout.sizes, highest)
+            layout,
+            np.minimum(fixed, most),
+            most,
+            np.where(most > 0, widths, 1).astype(np.int64),
+            np.array([first_of[shape] for shape in shapes], dtype=np.int64),
+            np.concatenate(list(patterns.values())),
         )
+
+    @cached_property
+    def depths(self) -> Indices:
+        """For each axis, a bound on the functions that the terms use."""
+        return np.minimum(self.layout.sizes, self.picks.max(initial=0))
 
     @cached_property
     def searched(self) -> Indices:
         return np.flatnonzero((self.fixed < 0) & (self.most > 0))
-
-    @cached_property
-    def orders(self) -> Indices:
-        return np.count_nonzero(self.layout.members >= 0, axis=1)
 
     @cached_property
     def fixed_terms(self) -> int:
@@ -101,14 +88,27 @@ class Catalogue:
         return components.repeat(lengths), np.arange(edges[-1]) + (starts * widths - edges[:-1]).repeat(lengths), edges
 
 
+def _limit_steps(
+    layout: Layout, fixed: Indices, max_truncation: int | None, rows: int, widths: Floats
+) -> tuple[Floats, Indices]:
+    """Return the most steps of each component, and the most functions of any one of its columns."""
+    is_single = layout.orders == 1
+    if max_truncation is None:
+        depth = max(32, 2 * math.isqrt(rows))
+        wanted = np.where(is_single, depth, _INTERACTION_STEPS)
+    else:
+        depth, wanted = max_truncation, np.full(len(fixed), max_truncation)
+    room = np.where(is_single | (widths <= _WIDEST_INTERACTION), min(rows, limits.TERMS) // widths, 0)
+    return np.where(fixed < 0, np.minimum(wanted, room), fixed), np.where(fixed < 0, depth, fixed)
+
+
 @lru_cache(maxsize=1024)
-def _pattern(sizes: tuple[int, ...], levels: tuple[int, ...], steps: int, order: int) -> Indices:
-    """Return terms × `order`. A category has `levels` contrasts, which every step runs through."""
-    picks = [
-        term + (0,) * (order - len(sizes))
-        for step in tensor_order(sizes, steps)
-        for term in product(
-            *(range(1, count + 1) if count else (pick,) for pick, count in zip(step, levels, strict=True))
-        )
-    ]
-    return np.array(picks, dtype=np.int64).reshape(-1, order)
+def _pattern(steps: int, order: int, *choices_and_levels: int) -> Indices:
+    """Return terms × factors. A step runs through all the contrasts of each category in it."""
+    factors = len(choices_and_levels) // 2
+    choices, levels = choices_and_levels[:order], choices_and_levels[factors : factors + order]
+    picks: list[tuple[int, ...]] = []
+    for step in tensor_order(choices, steps):
+        functions = [range(1, count + 1) if count else (pick,) for pick, count in zip(step, levels, strict=True)]
+        picks += product(*functions, *[(0,)] * (factors - order))
+    return np.array(picks, dtype=np.int64).reshape(-1, factors)

@@ -21,7 +21,7 @@ class Criterion:
         if self.name == "cv":
             return _ratio(tallies[:, LEFT_OUT_SQUARES], tallies[:, SCORED_ROWS])
         if self.name == "gcv":
-            return _ratio(tallies[:, SQUARES] * rows, (rows - factor.ranks()[start:]) ** 2.0)
+            return _ratio(tallies[:, SQUARES] * rows, np.square(rows - factor.ranks()[start:], dtype=float))
         if np.ndim(self.noise) == 0:
             return (tallies[:, SQUARES] + 2 * self.noise * factor.ranks()[start:]) / rows
         q = factor.q[start : factor.size]

@@ -13,6 +13,7 @@ from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, chunks
 
 _LARGEST_TABLE = 1_000_000
+_CELLS_PER_CALL = 40_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,12 @@ class Design:
 
     def fill(self, terms: Terms, out: Floats) -> None:
         """`out` is terms × all rows."""
-        self._fill(terms if self.table is None else self.table.slots(terms), slice(0, len(self.data)), out)
+        rows = slice(0, len(self.data))
+        if self.table is not None:
+            self._fill(self.table.slots(terms), rows, out)
+            return
+        for part in chunks(len(terms), _CELLS_PER_CALL // len(self.data)):
+            self._fill(terms.take(part), rows, out[part])
 
     def chunks(self, terms: Terms) -> Iterator[tuple[slice, Floats]]:
         """Yield each chunk of rows with its design. The next chunk overwrites it."""

@@ -11,8 +11,9 @@ from armfast.candidates.additive.layout import Layout, read_component
 from armfast.candidates.air.catalogue import Catalogue
 from armfast.candidates.air.criteria import CRITERIA
 from armfast.candidates.air.exhaustive import check_grid
+from armfast.candidates.air.fit import AIRFit
 from armfast.candidates.air.greedy import check_sweep
-from armfast.candidates.air.learner import SEARCHES, AIRFit, AIRLearner
+from armfast.candidates.air.learner import SEARCHES, AIRLearner
 from armfast.candidates.air.path import Path
 from armfast.candidates.air.report import summarise
 from armfast.candidates.explain.components import Components, Key
@@ -29,7 +30,7 @@ from armfast.reports.panels import Panel, SearchPath
 from armfast.reports.slices import Slices
 from armfast.reports.summary import Summary
 from armfast.support import limits
-from armfast.support.arrays import Floats
+from armfast.support.arrays import Floats, Indices
 
 _BASES = {"cosine": BENT_COSINE, "polynomial": POLYNOMIAL, "trigonometric": TRIGONOMETRIC, "fourier": FOURIER}
 # A fit holds terms × rows. A greedy search stops at the first size, and a request past the second is refused.
@@ -90,7 +91,7 @@ class AIR(StandardErrors, Components, Estimator):
 
     def _prepare(self, predictors: Predictors) -> AIRLearner:
         criterion, search = one_of(self.criterion, "criterion", CRITERIA), one_of(self.search, "search", SEARCHES)
-        most = None if self.max_truncation is None else whole_number(self.max_truncation, "max_truncation")
+        most = None if self.max_truncation is None else _read_count(self.max_truncation, "max_truncation")
         kind = _BASES[one_of(self.basis, "basis", _BASES)]
         layout = Layout.read(predictors, self.columns, self.order, self.components, kind, self.bounds)
         rows = len(predictors.x)
@@ -136,29 +137,30 @@ class AIR(StandardErrors, Components, Estimator):
         return [*panels, SearchPath(name, path.terms, path.criterion, path.best)], caption
 
 
-def _read_truncation(truncation: Any, layout: Layout, schema: Schema) -> dict[int, int]:
-    """Return the fixed counts, by place in `layout.components`."""
-    if isinstance(truncation, str) and truncation == "auto":
-        return {}
+def _read_truncation(truncation: Any, layout: Layout, schema: Schema) -> Indices:
+    """Return each component's fixed count, or −1 if it is searched."""
+    fixed = np.full(len(layout.components), -1)
     if is_whole(truncation):
-        fixed = dict.fromkeys(range(len(layout.components)), whole_number(truncation, "truncation"))
+        fixed[:] = _read_count(truncation, "truncation")
     elif isinstance(truncation, Mapping):
         columns = np.array([axis.column for axis in layout.axes])
         places = {frozenset(component): place for place, component in enumerate(layout.components)}
-        fixed = {}
         for key, count in truncation.items():
-            place = places.get(frozenset(read_component(key, schema, columns, "truncation")))
-            if place is None or place in fixed:
+            place = places.pop(frozenset(read_component(key, schema, columns, "truncation")), None)
+            if place is None:
                 raise ValueError(f"truncation has {key!r}, which is not one of the components or is listed twice.")
-            fixed[place] = whole_number(count, "truncation")
-    else:
-        raise ValueError(
-            f'truncation must be "auto", a count, or a mapping from component to count, not {truncation!r}.'
-        )
-    for place, count in fixed.items():
-        if layout.step_sizes(layout.components[place]) == (limit := evaluator.AXIS_FUNCTION_LIMIT,):
-            limits.refuse_above(count, limit, "functions of one column", "Lower the truncation, or use a spline.")
+            fixed[place] = _read_count(count, "truncation")
+    elif not (isinstance(truncation, str) and truncation == "auto"):
+        raise ValueError(f'truncation must be "auto", a count, or a mapping to counts, not {truncation!r}.')
+    limit = evaluator.AXIS_FUNCTION_LIMIT
+    is_capped = (layout.orders == 1) & (np.array(layout.sizes)[layout.members[:, 0]] == limit)
+    limits.refuse_above(fixed[is_capped].max(initial=0), limit, "functions of one column", "Lower the truncation.")
     return fixed
+
+
+def _read_count(count: Any, argument: str) -> int:
+    """Any count past the limit on terms acts alike, so it is cut to one that NumPy can hold."""
+    return min(whole_number(count, argument), 1_000_000_000)
 
 
 def _count_room(catalogue: Catalogue, search: str, rows: int) -> int:
@@ -166,7 +168,7 @@ def _count_room(catalogue: Catalogue, search: str, rows: int) -> int:
     searched = catalogue.searched
     free = min(int(catalogue.most[searched] @ catalogue.widths[searched]), rows)
     if search == "greedy":
-        levels = int((catalogue.widths[searched[catalogue.orders[searched] == 1]] - 1).sum())
+        levels = int((catalogue.widths[searched[catalogue.layout.orders[searched] == 1]] - 1).sum())
         usual = min(max(_USUAL_CELLS // rows, _FEWEST_GREEDY_TERMS), _MOST_GREEDY_TERMS)
         free = min(free, usual + levels, max(limits.TERMS - catalogue.fixed_terms, 0))
     terms = catalogue.fixed_terms + free

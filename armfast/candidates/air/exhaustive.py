@@ -43,8 +43,6 @@ class _Grid:
     def search(self) -> Path:
         self._descend(0)
         sizes = np.flatnonzero(self.scores < np.inf)
-        if not len(sizes):
-            sizes = np.array([self.selection.base.size])
         best = int(np.argmax(_TIE * self.scores[sizes] <= self.scores.min()))
         self._move_to(self.vectors[sizes[best]])
         return Path(sizes, self.values[sizes], best)

@@ -10,6 +10,7 @@ from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, chunks
 
 SQUARES, LEFT_OUT_SQUARES, SCORED_ROWS, CROWDED_ROWS = range(4)  # the columns of `Factor.tallies`
+_NO_SLACK = 1e-11  # below this, the fit passes through the row whatever its y
 _CELLS_PER_CALL = 100_000_000
 
 
@@ -32,13 +33,14 @@ class Factor:
         self.noise, self.effects = np.zeros((2, capacity))
         self.tallies = np.empty((capacity, 4))  # of the fit that ends with each term
         self.least_slack = np.full(rows, -np.inf)  # a row with less counts as crowded
+        self.least_scored = np.full(rows, _NO_SLACK)  # and one with less than this is left out of CV
         self._state = np.ones((2 if data.groups is None else 3, rows))
         self._state[::2] = (data.y - data.y_mean) * data.root_weight
         self.residual, self.slack = self._state[:2]  # slack is 1 − leverage
         self._edges: Indices | None = None
         if data.groups is not None:
             self._edges = np.flatnonzero(np.diff(data.groups, prepend=-1, append=-1))
-            self._history = np.empty((rows, capacity))
+            self._history = np.empty((rows, 0))
         self.q[0] = data.root_weight
         self.absorb(1)
 
@@ -82,16 +84,24 @@ class Factor:
         """Weighted, and NaN on a row that the fit passes through whatever its y."""
         if self._edges is not None:
             return self._state[2].copy()
-        return self.residual / np.where(self.slack > 1e-11, self.slack, np.nan)
+        return self.residual / np.where(self.slack > _NO_SLACK, self.slack, np.nan)
 
     def _advance(self, stop: int) -> None:
         first, cost = self.size, self.q.shape[1] * (1 if self._edges is None else stop)
         for part in chunks(stop - first, _CELLS_PER_CALL // cost):
             terms = slice(first + part.start, first + part.stop)
             q, effects, tallies = self.q[terms], self.effects[terms], self.tallies[terms]
-            series_qr.advance(q, effects, self.least_slack, self.residual, self.slack, tallies)
+            series_qr.advance(q, effects, self.least_slack, self.least_scored, self.residual, self.slack, tallies)
             if self._edges is not None:
-                sums = np.empty(len(q))
-                series_qr.advance_groups(q, effects, terms.start, self._edges, self._history, self._state[2], sums)
-                tallies[:, LEFT_OUT_SQUARES], tallies[:, SCORED_ROWS] = sums, q.shape[1]
+                tallies[:, LEFT_OUT_SQUARES] = self._advance_groups(terms, self._edges)
+                tallies[:, SCORED_ROWS] = len(self.slack)
         self.size = stop
+
+    def _advance_groups(self, terms: slice, edges: Indices) -> Floats:
+        if terms.stop > self._history.shape[1]:
+            wider = np.empty((len(self.slack), min(2 * terms.stop + 16, len(self.q))))
+            wider[:, : terms.start] = self._history[:, : terms.start]
+            self._history = wider
+        q, effects, square_sums = self.q[terms], self.effects[terms], np.empty(terms.stop - terms.start)
+        series_qr.advance_groups(q, effects, terms.start, edges, self._history, self._state[2], square_sums)
+        return square_sums

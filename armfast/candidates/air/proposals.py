@@ -1,35 +1,70 @@
 """Cheap guesses, from sums of squares alone, at the moves that the criterion will accept."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from armfast._native import stepwise
 from armfast.candidates.air.catalogue import Catalogue
 from armfast.candidates.air.selection import Selection
-from armfast.support.arrays import Floats, Indices
+from armfast.support.arrays import Floats, Indices, chunks
 
-SHORTLIST_TERMS = 128
+_SHORTLIST_TERMS = 128
+_PATIENCE = 2  # shortlists in a row, after which the components not yet in the model count as idle
+_TERMS_PER_PASS = 1_000
 _LEAST_NEW_SHARE = 1e-12  # of a term's square sum; a Gram matrix cannot tell less from rounding error
 # The guesses are lenient, as shares of a term's price, so that the criterion decides the close cases.
 _PRICE_TO_ADD, _PRICE_TO_REMOVE = 0.9, 1.5
 
 
+class Windows(NamedTuple):
+    """For some components, the steps that they might take next."""
+
+    components: Indices
+    starts: Indices
+    stops: Indices
+    tolls: Floats
+
+    def take(self, places: Indices) -> "Windows":
+        return Windows(self.components[places], self.starts[places], self.stops[places], self.tolls[places])
+
+
 def look_ahead(catalogue: Catalogue, components: Indices, counts: Indices) -> Indices:
     """Return how far to look from each count. It spans about three total degrees, so useless terms do not end it."""
-    least = np.where(catalogue.orders[components] > 2, 10, 6)
-    terms = np.maximum(least, min(64, SHORTLIST_TERMS // len(catalogue.searched))) + counts // 2
+    least = np.where(catalogue.layout.orders[components] > 2, 10, 6)
+    terms = np.maximum(least, min(64, _SHORTLIST_TERMS // len(catalogue.searched))) + counts // 2
     steps = np.maximum(terms // catalogue.widths[components], np.where(catalogue.widths[components] > 16, 1, 3))
     return np.minimum(counts + steps, catalogue.most[components])
 
 
-def screen(selection: Selection, components: Indices, starts: Indices, stops: Indices, tolls: Floats) -> Floats:
+def shortlists(selection: Selection, components: Indices, counts: Indices, tolls: Floats) -> Iterator[Windows]:
+    """Yield the components' next terms, a few at a time and the most promising first."""
+    starts = counts[components]
+    stops = look_ahead(selection.catalogue, components, starts)
+    windows = Windows(components, starts, stops, tolls[components] * (starts == 0))
+    lengths, queue = (stops - starts) * selection.catalogue.widths[components], np.arange(len(components))
+    if lengths.sum() > _SHORTLIST_TERMS:
+        queue = np.argsort(-_screen(selection, windows), kind="stable")
+    yielded = 0
+    while len(queue):
+        count = 1 + lengths[queue].cumsum().searchsorted(_SHORTLIST_TERMS)
+        yield windows.take(queue[:count])
+        queue, yielded = queue[count:], yielded + 1
+        if yielded == _PATIENCE:
+            queue = queue[starts[queue] > 0]
+
+
+def _screen(selection: Selection, windows: Windows) -> Floats:
     """Rate each component by how its next terms go with the residuals, as if all terms were orthogonal."""
-    factor = selection.factor
+    factor, (components, starts, stops, tolls) = selection.factor, windows
     owners, positions, edges = selection.catalogue.between(components, starts, stops)
     products, squares = np.zeros((2, len(owners))), np.zeros(len(owners))
     against = np.array([factor.residual, factor.q[0]])
-    for rows, design in selection.design.chunks(selection.catalogue.terms(owners, positions)):
-        products += against[:, rows] @ design.T
-        squares += np.vecdot(design, design)
+    for part in chunks(len(owners), _TERMS_PER_PASS):
+        for rows, design in selection.design.chunks(selection.catalogue.terms(owners[part], positions[part])):
+            products[:, part] += against[:, rows] @ design.T
+            squares[part] += np.vecdot(design, design)
     spreads = squares - products[1] ** 2
     gains = products[0] ** 2 / np.where(spreads > _LEAST_NEW_SHARE * squares, spreads, np.inf) / _variance(selection)
     lengths, totals = np.diff(edges), gains.cumsum()
@@ -37,11 +72,9 @@ def screen(selection: Selection, components: Indices, starts: Indices, stops: In
     return np.maximum.reduceat(net / (np.arange(1, len(owners) + 1) - edges[:-1].repeat(lengths)), edges[:-1])
 
 
-def additions(
-    selection: Selection, components: Indices, starts: Indices, stops: Indices, tolls: Floats
-) -> tuple[Indices, Indices]:
+def additions(selection: Selection, windows: Windows) -> tuple[Indices, Indices]:
     """Return the component and the new count of each move, best first."""
-    catalogue, factor = selection.catalogue, selection.factor
+    catalogue, factor, (components, starts, stops, tolls) = selection.catalogue, selection.factor, windows
     owners, positions, edges = catalogue.between(components, starts, stops)
     gram, shared = np.zeros((len(owners), len(owners))), np.zeros((factor.size, len(owners)))
     targets = np.zeros(len(owners))
@@ -52,8 +85,8 @@ def additions(
     least_pivots, widths = _LEAST_NEW_SHARE * gram.diagonal(), catalogue.widths[components]
     gram -= shared.T @ shared
     search = stepwise.Stepwise(gram, targets, least_pivots, edges, widths, tolls, True)
-    windows, moved = _run(search, selection, _PRICE_TO_ADD, min(len(owners), selection.capacity - selection.size))
-    return components[windows], starts[windows] + moved // widths[windows]
+    places, moved = _run(search, selection, _PRICE_TO_ADD, min(len(owners), selection.capacity - selection.size))
+    return components[places], starts[places] + moved // widths[places]
 
 
 def removals(selection: Selection, components: Indices, counts: Indices, tolls: Floats) -> tuple[Indices, Indices]:
@@ -64,8 +97,8 @@ def removals(selection: Selection, components: Indices, counts: Indices, tolls: 
     gram, coefficients = whitener.T @ whitener, selection.factor.effects[: selection.size] @ whitener
     edges = np.append(0, (counts * widths).cumsum())
     search = stepwise.Stepwise(gram, coefficients, _LEAST_NEW_SHARE * gram.diagonal(), edges, widths, tolls, False)
-    windows, moved = _run(search, selection, _PRICE_TO_REMOVE, len(order))
-    return components[windows], counts[windows] - moved // widths[windows]
+    places, moved = _run(search, selection, _PRICE_TO_REMOVE, len(order))
+    return components[places], counts[places] - moved // widths[places]
 
 
 def _variance(selection: Selection) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from armfast.candidates.air.criteria import CRITERIA
-from armfast.candidates.air.learner import AIRFit
+from armfast.candidates.air.fit import AIRFit
 from armfast.inputs.schema import Schema
 from armfast.reports.summary import Summary
 

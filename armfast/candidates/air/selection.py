@@ -6,7 +6,7 @@ from armfast.candidates.air.catalogue import Catalogue
 from armfast.candidates.air.criteria import Criterion
 from armfast.candidates.air.design import Design
 from armfast.candidates.air.factor import CROWDED_ROWS, SQUARES, Factor, Mark
-from armfast.candidates.air.lone import lone_rows
+from armfast.candidates.air.lone import FAR_SLACK, far_rows, lone_rows
 from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.support.arrays import Floats, Indices
 
@@ -26,12 +26,14 @@ class Selection:
         self.components, self.positions = np.zeros((2, self.capacity), dtype=np.int64)  # of each term but the constant
         self.values = np.empty(self.capacity)  # the criterion of the fit that ends with each term
         self.values[0] = criterion.values(factor, 0, 0.0)[0]
+        far = far_rows(catalogue.layout, data.x)
+        factor.least_scored[far] = FAR_SLACK
         fixed = np.flatnonzero(catalogue.fixed > 0)
         if len(fixed):
             self.append(*catalogue.between(fixed, 0 * fixed, catalogue.fixed[fixed])[:2])
         self.lone = lone_rows(catalogue.layout, data.x)
         factor.least_slack[factor.slack > LEAST_SLACK] = LEAST_SLACK
-        factor.least_slack[self.lone[0]] = -np.inf
+        factor.least_slack[self.lone[0]] = factor.least_slack[far] = -np.inf
         self.base = factor.mark()
 
     @property

@@ -1,11 +1,9 @@
 """The order of a component's tensor products."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 
 
-@lru_cache(maxsize=1024)
 def tensor_order(sizes: tuple[int, ...], count: int) -> tuple[tuple[int, ...], ...]:
     """Return the first `count` ways to pick one of each factor's functions 1 to `size`, or all if there are fewer.
 
