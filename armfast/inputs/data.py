@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from armfast.inputs.schema import Schema
+from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices
 
 
@@ -62,7 +63,7 @@ class Data:
     @cached_property
     def smallest_scale(self) -> float:
         """Residuals below this are rounding error, so all fits that reach it count as equally exact."""
-        return max(1e-9 * self.y_spread, 16 * EPSILON * abs(self.y_mean)) or 1.0
+        return max(1e-9 * self.y_spread, 16 * EPSILON * abs(self.y_mean)) or limits.SMALLEST_SPREAD
 
     def level_shares(self, column: int, levels: int) -> Floats:
         """Return each level's share of the weight."""
