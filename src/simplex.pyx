@@ -29,15 +29,33 @@ cdef struct Crossing:  # where a row's residual changes sign along an edge
     Py_ssize_t row
 
 
-def scatter(uint64_t first, double[::1] out):
-    """Fill `out` with numbers in [-1/2, 1/2) that look random, but depend on `first` plus their place alone."""
-    cdef Py_ssize_t i
-    cdef uint64_t bits
-    for i in range(out.shape[0]):
-        bits = (first + i + 1) * 0x9E3779B97F4A7C15ULL
-        bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
-        bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
-        out[i] = from_bits((bits >> 12) | 0x3FF0000000000000ULL) - 1.5
+cdef inline double scattered(uint64_t stream, uint64_t place) noexcept nogil:
+    """A number in [-1/2, 1/2) that looks random, but depends on these two alone."""
+    cdef uint64_t bits = ((stream << 40) + place + 1) * 0x9E3779B97F4A7C15ULL
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return from_bits((bits >> 12) | 0x3FF0000000000000ULL) - 1.5
+
+
+def disturb(const double[:, ::1] design, const double[::1] y, double typical, double jitter, double cost_spread,
+            double[:, ::1] out):
+    """Fill the rows of `out` with the y for the search, and with the costs.
+
+    That y has jitter, and has lost a least-squares fit, which brings the start near the optimum. No fit changes which
+    rows the optimum pins. This one is of y clipped to a few times its `typical` size, so outliers do not draw it.
+    """
+    cdef Py_ssize_t rows = y.shape[0], i, j
+    cdef const double* given = &y[0]
+    cdef double* start = &out[0, 0]
+    cdef double* spare = &out[1, 0]
+    with nogil:
+        for i in range(rows):
+            start[i] = given[i] + jitter * (fabs(given[i]) + typical) * scattered(1, i)
+            spare[i] = min(max(given[i], -4 * typical), 4 * typical)
+        for j in range(design.shape[0]):
+            add_multiple(start, -dot(&design[j, 0], spare, rows), &design[j, 0], rows)
+        for i in range(rows):
+            spare[i] = 1 + cost_spread * scattered(0, i)
 
 
 cdef inline double small_dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:

@@ -29,8 +29,8 @@ class Problem:
 
     def __init__(self, basis: SeriesBasis, data: Data) -> None:
         # A middle y takes out a large offset. The mean would bring one in, if there are wild outliers.
-        sample = solver.sorted_sample(data.y)
-        self.offset = float(sample[len(sample) // 2]) if basis.spans_constants else 0.0
+        sample = sorted(solver.sample_of(data.y))
+        self.offset = sample[len(sample) // 2] if basis.spans_constants else 0.0
         design = design_with_y(basis, data, self.offset, slice(None))
         least_squares = from_gram(design @ design.T, self.offset) if len(data) > basis.size else None
         least_squares = least_squares or solve(basis, data)

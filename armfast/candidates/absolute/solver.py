@@ -20,7 +20,7 @@ _WORK_PER_CALL = 200_000_000
 def solve(design: Floats, y: Floats) -> Floats:
     """Return the coefficients. Take any large offset out of y first."""
     terms, rows = design.shape
-    jittered, cost = _jittered(y), _costs(rows)
+    jittered, cost = _disturbed(design, y)
     if rows > ROWS_PER_TERM_TO_NARROW * terms:
         return _solve_narrowed(design, y, jittered, cost)
     return _through(_optimum(design, jittered, cost), y, terms)
@@ -29,7 +29,7 @@ def solve(design: Floats, y: Floats) -> Floats:
 def solve_splits(design: Floats, y: Floats, is_training: Bytes) -> Floats:
     """Return splits × terms coefficients: NaN where a split's rows leave the terms dependent, or nearly so."""
     (terms, rows), splits = design.shape, is_training.shape[1]
-    search, jittered, cost = simplex.Simplex(terms, rows), _jittered(y), _costs(rows)
+    search, (jittered, cost) = simplex.Simplex(terms, rows), _disturbed(design, y)
     coefficients = np.full((splits, terms), np.nan)
     pivots = 20 * (terms + 5)  # several times the usual number
     for part in chunks(splits, 5 * _WORK_PER_CALL // (pivots * design.size)):
@@ -37,27 +37,19 @@ def solve_splits(design: Floats, y: Floats, is_training: Bytes) -> Floats:
     return coefficients
 
 
-def sorted_sample(values: Floats) -> Floats:
+def sample_of(values: Floats) -> list[float]:
     """Return enough of the values to tell what a typical one is."""
-    return np.sort(values[:: 1 + len(values) // 64])
+    return values[:: 1 + len(values) // 32].tolist()
 
 
-def _scattered(stream: int, count: int) -> Floats:
-    out = np.empty(count)
-    simplex.scatter(stream << 40, out)
-    return out
-
-
-def _costs(rows: int) -> Floats:
-    return 1 + COST_SPREAD * _scattered(0, rows)
-
-
-def _jittered(y: Floats) -> Floats:
-    sizes = np.abs(y)
-    sample = sorted_sample(sizes)
+def _disturbed(design: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Return the y for the search, and the costs."""
     # Outliers must not set the size of the jitter, and zeros cannot.
-    typical = sample[(sample.searchsorted(0, "right") + len(sample) - 1) // 2] or sizes.mean() or 1.0
-    return y + JITTER * (sizes + typical) * _scattered(1, len(y))
+    sizes = sorted(filter(None, map(abs, sample_of(y))))
+    typical = sizes[len(sizes) // 2] if sizes else float(np.abs(y).mean()) or 1.0
+    out = np.empty((2, len(y)))
+    simplex.disturb(design, y, typical, JITTER, COST_SPREAD, out)
+    return out[0], out[1]
 
 
 def _optimum(design: Floats, jittered: Floats, cost: Floats) -> simplex.Simplex:
@@ -105,8 +97,8 @@ def _pilot(design: Floats, jittered: Floats, leverage: Floats, count: int) -> Fl
     """Fit about `count` rows. Rows of high leverage, such as a rare level's, are likelier to be among them."""
     terms, rows = design.shape
     chance = np.minimum(1, count / 2 * (1 / rows + leverage / terms))
-    drawn = np.flatnonzero(_scattered(2, rows) + 0.5 < chance)
-    search = _optimum(design.take(drawn, axis=1), jittered[drawn], _costs(len(drawn)) * (count / rows / chance[drawn]))
+    drawn = np.flatnonzero(np.random.default_rng(0).random(rows) < chance)
+    search = _optimum(design.take(drawn, axis=1), jittered[drawn], count / rows / chance[drawn])
     return _through(search, jittered[drawn], terms)
 
 
