@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armfast._native import kernel_line, kernel_splits
+from armfast._native import aligned, kernel_line, kernel_splits
 from armfast.candidates.kernel.masks import Masks
 from armfast.forms.kernel_sums.line import DIRECT, INTERPOLATED, Field, Kernel
 from armfast.forms.kernel_sums.rows import KernelRows
@@ -78,13 +78,13 @@ class MaskedSums:
         boxes = kernel.boxes(x, columns)
         if boxes is None:
             return x, self._masked_charges(slice(0, len(x)))
-        charges = np.empty((len(boxes.nodes), columns))
+        charges = aligned.empty(len(boxes.nodes), columns)
         for box, part in boxes.runs(self._run_size):
             boxes.gather(box, self._masked_charges(part), charges)
         return boxes.nodes, charges
 
     def _masked_charges(self, part: slice) -> Floats:
-        out = np.empty((part.stop - part.start, 2 * self.masks.values.shape[1]))
+        out = aligned.empty(part.stop - part.start, 2 * self.masks.values.shape[1])
         kernel_splits.fill_charges(self.masks.values, self.masks.units[part], self.rows.arranged.charges[part], out)
         return out
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armfast._native import aligned
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.inputs.batch import TRAIN, Batch
 from armfast.support.arrays import Bytes, Floats, Indices
@@ -16,32 +17,28 @@ TEST_SIDE, OWN_SIDE, BOTH_SIDES = 1.0, 0.0, -2.0
 @dataclass(frozen=True, eq=False)
 class Masks:
     units: Indices  # of the arranged rows
-    values: Floats  # units × masks: 1 for training and else 0. After those of pairs comes a mask of all rows.
+    values: Floats  # units × masks: 1 for training and else 0. Any masks past the cells pick all rows.
     roles: Floats  # the same, but −1 where a split leaves a unit out
+    cells: int  # of a row, on each side: one for each split, or for each pair
     is_paired: bool  # whether each mask also stands for its complement, which is the next split
 
     @staticmethod
     def unsplit(rows: KernelRows) -> "Masks":
         """Return the one split in which all rows train."""
-        return Masks(np.zeros(len(rows), dtype=np.int64), np.ones((1, 1)), np.ones((1, 1)), False)
+        return Masks(np.zeros(len(rows), dtype=np.int64), np.ones((1, 1)), np.ones((1, 1)), 1, False)
 
     @staticmethod
     def of(batch: Batch, rows: KernelRows, splits: Indices | None = None) -> "Masks":
         units = rows.arranged.order if batch.units is None else batch.units[rows.arranged.order]
         roles = batch.unit_roles if splits is None else batch.unit_roles.take(splits, axis=1)
-        trains = (roles == TRAIN).view(np.uint8)
-        if not roles.all():
-            return Masks(units, trains.astype(np.float64, order="C"), np.where(roles, trains, -1.0), False)
+        trains, uses_all = (roles == TRAIN).view(np.uint8), roles.all()
         # A complement's sums come by subtraction, and only on a line is it cheap to mend what that loses.
-        is_paired = rows.is_line and _comes_in_complements(trains)
-        values = np.ones((len(roles), roles.shape[1] // 2 + 1 if is_paired else roles.shape[1]))
-        values[:, : -1 if is_paired else None] = trains[:, :: 1 + is_paired]
-        return Masks(units, values, values, is_paired)
-
-    @property
-    def cells(self) -> int:
-        """How many a row has on each side."""
-        return self.values.shape[1] - self.is_paired
+        is_paired = bool(rows.is_line and uses_all and _comes_in_complements(trains))
+        trains = trains[:, ::2] if is_paired else trains
+        cells = trains.shape[1]
+        values = aligned.empty(len(roles), _padded(cells + is_paired))
+        values[:, :cells], values[:, cells:] = trains, 1
+        return Masks(units, values, values if uses_all else np.where(roles, trains, -1.0), cells, is_paired)
 
     @property
     def splits(self) -> int:
@@ -59,7 +56,14 @@ class Masks:
     def training_totals(self, values: Floats | None) -> Floats:
         """Return each split's sum, or count, over the arranged rows that train."""
         totals = np.bincount(self.units, values, len(self.values)) @ self.values
-        return np.column_stack([totals[:-1], totals[-1] - totals[:-1]]).ravel() if self.is_paired else totals
+        firsts = totals[: self.cells]
+        return np.column_stack([firsts, totals[-1] - firsts]).ravel() if self.is_paired else firsts
+
+
+def _padded(count: int) -> int:
+    """Round a long row up to whole cache lines."""
+    line = aligned.DOUBLES_PER_LINE
+    return count if count < 2 * line else -(-count // line) * line
 
 
 def _comes_in_complements(trains: Bytes) -> bool:

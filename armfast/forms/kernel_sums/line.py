@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armfast._native import kernel_line
+from armfast._native import aligned, kernel_line
 from armfast.support.arrays import Floats, chunks
 from armfast.support.interruption import checkpoint
 
@@ -54,7 +54,7 @@ class Field:
 
     def __init__(self, kernel: Kernel, sources: Floats, charges: Floats) -> None:
         while boxes := kernel.boxes(sources, charges.shape[1]):
-            condensed = np.empty((len(boxes.nodes), charges.shape[1]))
+            condensed = aligned.empty(len(boxes.nodes), charges.shape[1])
             for box, points in boxes.runs(_POINTS_PER_CALL):
                 boxes.gather(box, charges[points], condensed)
             sources, charges = boxes.nodes, condensed
@@ -72,12 +72,12 @@ class Field:
             at_nodes = self.sums(boxes.nodes)
             for box, part in boxes.runs(size):
                 checkpoint()
-                sums = np.empty((part.stop - part.start, kernel.powers * columns))
+                sums = aligned.empty(part.stop - part.start, kernel.powers * columns)
                 boxes.spread(box, at_nodes, sums)
                 yield part, sums
             return
         for part in chunks(len(targets), size):
-            sums = np.empty((part.stop - part.start, kernel.powers * columns))
+            sums = aligned.empty(part.stop - part.start, kernel.powers * columns)
             kernel_line.sum_directly(targets[part], self.sources, self.charges, kernel.bandwidth, kernel.unit, sums)
             yield part, sums
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from armfast._native import kernel_space
+from armfast._native import aligned, kernel_space
 from armfast.forms.kernel_sums.rows import KernelRows, typical
 from armfast.support.arrays import Floats, Indices, chunks
 
@@ -39,12 +39,13 @@ class Space:
         arranged, numbers = self._rows.arranged, self._rows.numbers
         scaled = np.clip((points[:, :numbers] - self._middle) * self._scales, -2 * _FARTHEST, 2 * _FARTHEST)
         squares = np.einsum("ij,ij->i", scaled, scaled)
-        targets = np.ones((numbers + 2, len(points)))
-        targets[:numbers], targets[-1] = scaled.T, -_BITS / 2 * squares
+        targets = aligned.empty(numbers + 2, len(points))
+        targets[:numbers], targets[-2], targets[-1] = scaled.T, 1, -_BITS / 2 * squares
         levels = np.ascontiguousarray(points[:, numbers:].T)
 
-        sums = np.zeros((unit_count, 2, len(points)))
-        buffer = np.empty((_SOURCES_PER_TILE, len(points)))
+        buffer = aligned.empty(_SOURCES_PER_TILE, len(points))
+        sums = aligned.empty(2 * unit_count, len(points)).reshape(unit_count, 2, -1)
+        sums.fill(0)
         for part in chunks(len(self._rows), _SOURCES_PER_TILE):
             tile = np.matmul(self._sources[part], targets, out=buffer[: part.stop - part.start])
             for k, penalty in enumerate(self._penalties):
