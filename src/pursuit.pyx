@@ -78,24 +78,29 @@ cdef inline void add_outer(
             block[i * stride + j] += left[i] * row[j]
 
 
-def add_to_bins(const double[:, ::1] projections, const double[:, ::1] pairs, double[:, :, ::1] sums):
+def add_to_bins(
+    const double[:, ::1] projections, const double[::1] centres, const double[::1] spreads, const double[:, ::1] pairs,
+    double[:, :, ::1] sums,
+):
     """Add each row's pair of numbers to its bin along each direction: `sums` is directions x bins x 2.
 
-    The projections, directions x rows, have mean 0 and variance 1.
+    The projections are directions x rows. The bins reach about two spreads to each side of the centre.
     """
     cdef Py_ssize_t direction, run, start, count, i
     cdef int bins[RUN]
-    cdef double place
+    cdef double place, scale, offset
     cdef const double* along
     cdef double* cell
     with nogil:
         for direction in range(projections.shape[0]):
+            # No bin ends at the centre, where symmetric designs have many rows that rounding would scatter.
+            scale = BINS / (4.4 * spreads[direction])
+            offset = 0.5 * BINS + 0.0137 - scale * centres[direction]
             for run in range((projections.shape[1] + RUN - 1) // RUN):
                 start = run * RUN
                 along, count = &projections[direction, start], min(<Py_ssize_t>RUN, projections.shape[1] - start)
                 for i in range(count):
-                    # No bin ends at 0, where symmetric designs have many rows that rounding would scatter.
-                    place = along[i] * (BINS / 4.4) + (0.5 * BINS + 0.0137)
+                    place = along[i] * scale + offset
                     place = place if place > 0 else 0
                     bins[i] = <int>(place if place < BINS - 1 else BINS - 1)
                 for i in range(count):

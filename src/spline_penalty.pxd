@@ -33,7 +33,7 @@ cdef inline double penalty_by_gcv(const Spline* spline) noexcept nogil:
             least = min(least, gcv[j])
         count += LANES
         j = count - 1
-        if spare[j] - tied < 0.4 * spline.count and not gcv[j] == least < 0.999 * gcv[j - 1]:
+        if spare[j] - tied < 0.6 * spline.count and not gcv[j] == least < 0.999 * gcv[j - 1]:
             break
     while count > 1 and spare[count - 1] < 0.01:
         count -= 1

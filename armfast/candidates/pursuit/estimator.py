@@ -15,6 +15,7 @@ from armfast.model.base import Estimator
 from armfast.model.learner import Fit, Learner, Trained
 from armfast.model.parameters import settings
 from armfast.support import limits
+from armfast.support.arrays import EPSILON
 
 _MOST_RIDGES = 50
 
@@ -59,7 +60,7 @@ class PursuitLearner(Learner):
         components, spreads = principal_components(features.matrix, weight)
         transform, forms = components / spreads, []
         if transform.size and data.y_spread > data.smallest_scale:
-            y, floor = (data.y - data.y_mean) / data.y_spread, (data.smallest_scale / data.y_spread) ** 2
+            y, floor = (data.y - data.y_mean) / data.y_spread, max((data.smallest_scale / data.y_spread) ** 2, EPSILON)
             sample = Sample(features.matrix.T @ transform, y, weight, components * spreads, floor)
             ridges = pursue(sample, self.terms).ridges
             for direction, scale, offset, coefficients in zip(

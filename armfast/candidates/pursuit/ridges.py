@@ -12,6 +12,7 @@ from armfast.support.arrays import Floats, chunks
 
 FREE_MODES = 2  # the constant and the line
 _BENDING = 30.0  # the weight of the second derivative in the roughness, beside the third
+_FARTHEST = 1_000  # no row lies more spans than this beyond the knots, as its products would drown the others'
 _CELLS_IN_CACHE = 100_000
 
 
@@ -32,7 +33,7 @@ class Ridges:
         """Spread knots over each projection, but not out to far outliers. The splines start at zero."""
         tail, spans = len(sample) // 10, []
         for low, lower, upper, high in np.sort(directions @ sample.columns)[:, [0, tail, -1 - tail, -1]].tolist():
-            reach = 2 * (upper - lower) if upper - lower > 1e-6 * (high - low) else high - low
+            reach = max(2 * (upper - lower), (high - low) / _FARTHEST) if upper - lower > 1e-9 else high - low
             spans.append((max(low, lower - reach), min(high, upper + reach)))
         starts, ends = np.array(spans).T
         scales = intervals / np.maximum(ends - starts, 1e-9)

@@ -34,6 +34,10 @@ class Sample:
     def root_weight(self) -> Floats:
         return np.sqrt(self.weight)
 
+    @cached_property
+    def has_outliers(self) -> bool:
+        return bool(np.abs(self.features).max() > 6)
+
     def take(self, rows: Indices) -> "Sample":
         return replace(self, features=self.features[rows], y=self.y[rows], weight=self.weight[rows])
 

@@ -62,18 +62,31 @@ def _screen(sample: Sample, fit: Descent) -> tuple[Floats, float]:
     pairs = np.column_stack([sample.weight, fit.residuals * sample.root_weight])
     directions = _promising_directions(sample, pairs[:, 1])
     sums = np.zeros((len(directions), pursuit.SCREENING_BINS, 2))
+    centres, spreads = _bulk(sample, directions)
     for rows in chunks(len(sample), max(256, 50_000 // len(directions))):
-        pursuit.add_to_bins(directions @ sample.columns[:, rows], pairs[rows], sums)
+        pursuit.add_to_bins(directions @ sample.columns[:, rows], centres, spreads, pairs[rows], sums)
     explained = (sums[:, :, 1] ** 2 / (sums[:, :, 0] + 1e-300)).sum(axis=1)
     best = (explained * (1 - 1e-9 * np.arange(len(explained)))).argmax()  # ties go to the earlier
     return directions[best], explained[best] / fit.variance
+
+
+def _bulk(sample: Sample, directions: Floats) -> tuple[Floats, Floats]:
+    """Return where the bins of each projection should lie: its mean and deviation, unless outliers have set those."""
+    if not sample.has_outliers:
+        return np.zeros(len(directions)), np.ones(len(directions))
+    projections = np.sort(directions @ sample.columns[:, :: 1 + len(sample) // 2_000])
+    tail = projections.shape[1] // 10
+    lower, upper = projections[:, tail], projections[:, -1 - tail]
+    return (lower + upper) / 2, np.where(upper - lower > 1e-9, (upper - lower) / 2.6, 1)
 
 
 def _promising_directions(sample: Sample, weighted_residuals: Floats) -> Floats:
     """Those of the residuals' slope and strongest curvatures, the columns, and fixed mixtures of the columns."""
     curvatures, principal = np.linalg.eigh(sample.columns * weighted_residuals @ sample.features)
     curved = principal.T[np.argsort(-np.abs(curvatures))[:3]]
-    directions = np.vstack([weighted_residuals @ sample.features, curved, sample.axes, _mixtures(len(sample.axes)) @ sample.axes])
+    directions = np.vstack(
+        [weighted_residuals @ sample.features, curved, sample.axes, _mixtures(len(sample.axes)) @ sample.axes]
+    )
     lengths = np.sqrt(np.vecdot(directions, directions))
     return directions[lengths > 1e-9] / lengths[lengths > 1e-9, None]
 

@@ -9,9 +9,12 @@ from armfast.candidates.pursuit.ridges import FREE_MODES, Ridges
 from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats
 
-# Both are per row. The ridges share their constant, and may share more, so every solve is damped a little.
-_DAMPING = 1e-10
-_LEAST_PENALTY, _MOST_PENALTY = 1e-20, 1e3
+# The ridges share their constant, and may share more, so every solve is damped by this share of the trace.
+_DAMPING = 1e-12
+_LEAST_PENALTY, _MOST_PENALTY = (
+    1e-10,
+    1e3,
+)  # per row; the least outweighs the damping, so that gaps are bridged smoothly
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +34,11 @@ class Splines:
     @staticmethod
     def solve(sample: Sample, ridges: Ridges, gram: Floats, penalties: Floats) -> "Splines":
         """Solve for the change from the ridges' own amplitudes, so that repeated solves refine each other."""
-        from scipy.linalg import lapack
-
         shape, current = ridges.amplitudes.shape, ridges.amplitudes.ravel()
         by_mode = np.zeros(shape)
         by_mode[:, FREE_MODES:] = penalties[:, None]
         size, diagonal = len(current), by_mode.ravel()
-        matrix, damped, products = gram[:size, :size].copy(), diagonal + _DAMPING * len(sample), gram[:size, -1]
-        matrix.ravel()[:: size + 1] += damped
-        root = lapack.dtrtri(lapack.dpotrf(matrix)[0], overwrite_c=True)[0]
+        (root, damped), products = _inverse_root(gram[:size, :size], diagonal), gram[:size, -1]
         effects = (products - diagonal * current) @ root
         change = root @ effects
         amplitudes, mode_df = current + change, 1 - damped * np.vecdot(root, root)
@@ -48,7 +47,15 @@ class Splines:
         df = float(mode_df.sum()) + len(ridges) * (sample.width - 1)
         variance = max(square_sum / max(len(sample) - df, 1), sample.least_variance)
         return Splines(
-            penalties, amplitudes.reshape(shape), square_sum, objective, mode_df.reshape(shape), df, variance, root, effects
+            penalties,
+            amplitudes.reshape(shape),
+            square_sum,
+            objective,
+            mode_df.reshape(shape),
+            df,
+            variance,
+            root,
+            effects,
         )
 
     def tuned(self, sample: Sample, ridges: Ridges, gram: Floats) -> "Splines":
@@ -65,3 +72,18 @@ class Splines:
                 break
             splines = Splines.solve(sample, ridges, gram, np.array(penalties))
         return splines
+
+
+def _inverse_root(gram: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+    """Return the inverse Cholesky factor of the Gram matrix plus a diagonal, and that diagonal."""
+    from scipy.linalg import lapack
+
+    damping = _DAMPING * gram.trace()
+    for _ in range(8):  # rows far beyond the knots can leave more rounding error than the first damping covers
+        matrix, diagonal = gram.copy(), penalties + damping
+        matrix.ravel()[:: len(gram) + 1] += diagonal
+        factor, failure = lapack.dpotrf(matrix)
+        if not failure:
+            break
+        damping *= 100
+    return lapack.dtrtri(factor, overwrite_c=True)[0], diagonal

@@ -41,7 +41,9 @@ class RegressionSpline(Estimator):
         counts, criterion = _read_counts(self.n_knots), one_of(self.criterion, "criterion", CRITERIA)
         column = find_column(predictors.schema, self.columns, "RegressionSpline")
         low, high = float(predictors.schema.low[column]), float(predictors.schema.high[column])
-        bases = tuple(SplineBasis(column, low, (count + 1) / (high - low) if high > low else 0.0, count) for count in counts)
+        bases = tuple(
+            SplineBasis(column, low, (count + 1) / (high - low) if high > low else 0.0, count) for count in counts
+        )
         return RegressionSplineLearner(bases, criterion)
 
     @property

@@ -67,7 +67,9 @@ class RegressionSplineFamily(Family):
             return None
         best, changes, train = self._solve(batch)
         test_sums = self._unit_sums.T @ (batch.unit_roles > TRAIN).astype(float)
-        test = [_square_sum(test_sums[sums], changes[terms]) for sums, terms in zip(self._sums, self._terms, strict=True)]
+        test = [
+            _square_sum(test_sums[sums], changes[terms]) for sums, terms in zip(self._sums, self._terms, strict=True)
+        ]
         distinct, row_of_cell = np.unique(rows, return_inverse=True)
         watched = self._residuals_at(distinct, best, changes)[row_of_cell, splits]
         own = train * inflation(batch.training_counts, self._sizes[best])
@@ -75,18 +77,18 @@ class RegressionSplineFamily(Family):
 
     def _solve(self, batch: Batch) -> tuple[Indices, Floats, Floats]:
         """Return each split's best count, every count's change of coefficients, and the best's sum of squares."""
-        sums, rows, splits = self._training_sums(batch), batch.training_counts, np.arange(len(batch))
+        sums, rows, splits = self._training_sums(batch), batch.counts[0], np.arange(len(batch))
         changes = np.empty((self._terms[-1].stop, len(batch)))
         square_sums, pivots = np.empty((2, len(self._bases), len(batch)))
         for count, terms in enumerate(self._terms):
             bsplines.solve(sums[self._sums[count]], changes[terms], square_sums[count], pivots[count])
         if self.data.weight is not None:
-            pivots /= np.exp(batch.totals(TRAIN, np.log(self.data.weight)) / rows)
+            pivots /= np.exp(batch.totals(np.log(self.data.weight))[0] / rows)
         scores = score(self._criterion, self._sizes[:, None], rows, square_sums, pivots, self.data.smallest_scale)
-        best = scores.argmin(axis=0)  # a NaN counts as least, and sends its split to the plain loop
-        train = square_sums[best, splits]
-        changes += 0 * train
-        return best, changes, train
+        best = scores.argmin(axis=0)
+        # The plain loop gets a split that pins down no count, or that has a NaN, which counts as least.
+        changes[:, ~np.isfinite(scores[best, splits])] = np.nan
+        return best, changes, square_sums[best, splits]
 
     def _training_sums(self, batch: Batch) -> Floats:
         if self._unit_sums is not None:
