@@ -1,5 +1,6 @@
 """What the splines share: they are curves of one numeric column."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,15 @@ from armfast.forms.curve import Curve
 from armfast.forms.function import Function
 from armfast.forms.ridge import Ridge
 from armfast.inputs.schema import Schema
+from armfast.model.base import Estimator
+
+
+@dataclass(eq=False, repr=False)
+class OneColumnEstimator(Estimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which has ten columns
+        return tags
 
 
 def find_column(schema: Schema, selection: Any, who: str) -> int:

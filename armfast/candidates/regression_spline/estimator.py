@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY
 from typing import Any, cast
 
-from armfast.candidates.one_column import find_column
+from armfast.candidates.one_column import OneColumnEstimator, find_column
 from armfast.candidates.regression_spline.basis import SplineBasis
 from armfast.candidates.regression_spline.choice import CRITERIA
 from armfast.candidates.regression_spline.learner import RegressionSplineFit, RegressionSplineLearner
 from armfast.inputs.arguments import one_of, whole_number
 from armfast.inputs.data import Predictors
-from armfast.model.base import Estimator
 from armfast.model.learner import Learner
 from armfast.model.parameters import settings
 from armfast.support import limits
@@ -19,7 +18,7 @@ _MOST_COUNTS = 200
 
 
 @settings
-class RegressionSpline(Estimator):
+class RegressionSpline(OneColumnEstimator):
     """Least squares on cubic B-splines of one column. It is linear outside the data.
 
     Args:

@@ -3,17 +3,16 @@
 import math
 from typing import cast
 
-from armfast.candidates.one_column import find_column
+from armfast.candidates.one_column import OneColumnEstimator, find_column
 from armfast.candidates.smoothing_spline.learner import SmoothingFit, SmoothingLearner
 from armfast.inputs.arguments import number_between
 from armfast.inputs.data import Predictors
-from armfast.model.base import Estimator
 from armfast.model.learner import Learner
 from armfast.model.parameters import settings
 
 
 @settings
-class SmoothingSpline(Estimator):
+class SmoothingSpline(OneColumnEstimator):
     """The curve f of one column that minimises Σ w (y − f(x))² + penalty × ∫ f''². It is linear outside the data.
 
     Args:
