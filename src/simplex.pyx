@@ -37,6 +37,34 @@ cdef inline double scattered(uint64_t stream, uint64_t place) noexcept nogil:
     return from_bits((bits >> 12) | 0x3FF0000000000000ULL) - 1.5
 
 
+def orthonormalise(double[:, ::1] design, double[:, ::1] whitening, double largest_condition):
+    """Replace the first rows of `design` by `whitening.T` times them. `whitening` is square, and starts as zeros.
+
+    This is Gram and Schmidt's method. It gives up halfway, and returns False, if the terms are ill conditioned.
+    """
+    cdef Py_ssize_t terms = whitening.shape[0], rows = design.shape[1], j, k, i
+    cdef double square, left, share, condition = 0.0
+    cdef double* term
+    for j in range(terms):
+        term = &design[j, 0]
+        square, whitening[j, j] = dot(term, term, rows), 1.0
+        for k in range(j):
+            share = dot(term, &design[k, 0], rows)
+            add_multiple(term, -share, &design[k, 0], rows)
+            for i in range(k + 1):
+                whitening[i, j] -= share * whitening[i, k]
+        left = dot(term, term, rows)
+        condition += square / left
+        if not condition < largest_condition * largest_condition:
+            return False
+        share = 1.0 / sqrt(left)
+        for i in range(rows):
+            term[i] *= share
+        for i in range(j + 1):
+            whitening[i, j] *= share
+    return True
+
+
 def disturb(const double[:, ::1] design, const double[::1] y, double typical, double jitter, double cost_spread,
             double[:, ::1] out):
     """Fill the rows of `out` with the y for the search, and with the costs.

@@ -1,5 +1,6 @@
 from armfast.support.arrays import Bytes, Floats
 
+def orthonormalise(design: Floats, whitening: Floats, largest_condition: float) -> bool: ...
 def disturb(design: Floats, y: Floats, typical: float, jitter: float, cost_spread: float, out: Floats) -> None: ...
 
 class Simplex:

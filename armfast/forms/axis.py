@@ -1,11 +1,14 @@
 """Axes: the functions 1, 2, ... of one column, from which a series builds its terms. See `src/evaluator/axis.c`."""
 
+from struct import Struct
+
 from armfast.forms.curve import Curve
 from armfast.forms.words import Words
 from armfast.support.arrays import Floats
 from armfast.support.records import record
 
 UNBOUNDED_POLYNOMIAL, POLYNOMIAL, TRIGONOMETRIC, FOURIER, COSINE, CATEGORY, BENT_COSINE = range(7)
+_NUMBER_WORDS = Struct("<qqdd")
 
 
 @record
@@ -33,11 +36,10 @@ class Axis:
         return Axis(CATEGORY, int(column), shares=shares)
 
     def write(self, words: Words) -> None:
-        words.integer(self.kind, self.column)
         if self.shares is not None:
-            words.integer(len(self.shares))
+            words.integer(self.kind, self.column, len(self.shares))
             words.reals(self.shares)
             return
-        words.real(self.centre, self.half_range)
+        words.copy(_NUMBER_WORDS.pack(self.kind, self.column, self.centre, self.half_range))
         if self.warp is not None:
             self.warp.write(words)

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from armfast._native import simplex
 from armfast.candidates.absolute import solver
 from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.candidates.least_squares.coefficients import PowerExpansion
 from armfast.candidates.least_squares.fit import PowerFit
 from armfast.candidates.least_squares.powers import power_basis
 from armfast.candidates.least_squares.residuals import inflation
-from armfast.candidates.least_squares.solve import design_with_y, from_gram, row_chunks, solve
+from armfast.candidates.least_squares.solve import design_with_y, row_chunks, solve
 from armfast.forms.series import Term
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
@@ -21,7 +22,8 @@ from armfast.model.learner import CELLS_PER_BATCH, Family, Learner, Trained
 from armfast.support.arrays import Floats
 from armfast.support.records import Deferred
 
-_MOST_SHARED_CELLS = 100_000  # of the design; past this, Python's part in a plain fit is slight
+_MOST_SMALL_CELLS = 100_000  # of a design; past this, Python's part in a fit is slight
+_PLAIN_CONDITION = 50.0  # so low that no term can be near to dependent
 
 
 class Problem:
@@ -32,13 +34,15 @@ class Problem:
         sample = sorted(solver.sample_of(data.y))
         self.offset = sample[len(sample) // 2] if basis.spans_constants else 0.0
         design = design_with_y(basis, data, self.offset, slice(None))
-        least_squares = from_gram(design @ design.T, self.offset) if len(data) > basis.size else None
-        least_squares = least_squares or solve(basis, data)
-        self.rank = least_squares.rank
-        self.whitening = np.zeros((basis.size, self.rank))
-        self.whitening[least_squares.kept] = least_squares.inverse_triangle()
-        for rows in row_chunks(basis, len(data)):
-            design[: self.rank, rows] = self.whitening.T @ design[:-1, rows]
+        self.whitening = np.zeros((basis.size, basis.size))  # terms × rank
+        if design.size > _MOST_SMALL_CELLS or not simplex.orthonormalise(design, self.whitening, _PLAIN_CONDITION):
+            least_squares = solve(basis, data)
+            self.whitening = np.zeros((basis.size, least_squares.rank))
+            self.whitening[least_squares.kept] = least_squares.inverse_triangle()
+            for rows in row_chunks(basis, len(data)):
+                terms = design_with_y(basis, data, self.offset, rows)[:-1]
+                design[: least_squares.rank, rows] = self.whitening.T @ terms
+        self.rank = self.whitening.shape[1]
         self.design, self.y = design[: self.rank], design[-1]
 
 
@@ -51,7 +55,7 @@ class AbsoluteFamily(Family):
 
     @property
     def _is_small(self) -> bool:
-        return len(self.data) * len(self.learners[0].terms) <= _MOST_SHARED_CELLS
+        return len(self.data) * len(self.learners[0].terms) <= _MOST_SMALL_CELLS
 
     @property
     def batch_size(self) -> int:
