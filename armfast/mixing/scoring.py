@@ -1,9 +1,10 @@
 """Steps 2 and 3 of ARM: fit a family's candidates on a batch of splits, and score them on the test rows."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import islice
 from time import perf_counter
 from typing import Any
 
@@ -66,11 +67,16 @@ class Round:
     def score(self, family: Family, rules: Sequence[Rule]) -> list[Score]:
         scores, start = [], perf_counter()
         with np.errstate(all="ignore"):
-            for score in self._score_each(family, rules):
-                scores.append(score)
-                checkpoint()
+            with suppress(ArithmeticError, np.linalg.LinAlgError):
+                for score in self._shared_scores(family, rules):
+                    scores.append(score)
+                    checkpoint()
+            # The plain loop takes what a family does not share or breaks down on, and isolates each failure.
+            for learner, rule in islice(zip(family.learners, rules, strict=True), len(scores), None):
+                scores.append(self._from_residuals(learner, rule))
+        seconds = (perf_counter() - start) / len(scores)
         for score in scores:
-            score.seconds = (perf_counter() - start) / len(scores)
+            score.seconds = seconds
         return scores
 
     def log_likelihood_of(self, rule: Rule, residuals: Floats) -> Floats:
@@ -82,12 +88,11 @@ class Round:
     def cells(self) -> tuple[Indices, Indices]:
         return self.judge.watch.cells(self.batch)
 
-    def _score_each(self, family: Family, rules: Sequence[Rule]) -> Iterator[Score]:
+    def _shared_scores(self, family: Family, rules: Sequence[Rule]) -> Iterator[Score]:
         can_sum = self.batch.calibrating is None and all(rule.needs_only_squares for rule in rules)
         shortcut = family.square_sums(self.batch, *self.cells) if can_sum else None
         if shortcut is None:
-            shared = chain(family.residuals(self.batch), repeat(None))
-            for learner, rule, residuals in zip(family.learners, rules, shared, strict=False):
+            for learner, rule, residuals in zip(family.learners, rules, family.residuals(self.batch), strict=False):
                 yield self._from_residuals(learner, rule, residuals)
             return
         for learner, rule, sums in zip(family.learners, rules, shortcut, strict=True):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from itertools import islice
+from time import perf_counter
 from typing import Any, Self
 
 from armfast.inputs.arguments import is_whole
@@ -27,6 +28,7 @@ class Workers:
         self.shows_progress, self._delay = _read_progress(progress), 2.0 if progress == "auto" else 0.0
         self._pool: Executor | None = None
         self._bar: Any = None
+        self._expected = self._done = 0
 
     def __enter__(self) -> Self:
         self._exits = ExitStack()
@@ -36,23 +38,27 @@ class Workers:
             self._pool = pool = ThreadPoolExecutor(self.threads, "armfast", obey, (stop,))
             self._exits.callback(pool.shutdown, cancel_futures=True)
             self._exits.callback(stop.set)
-        if self.shows_progress:
-            from tqdm.auto import tqdm
-
-            bar_type = type("Bar", (tqdm,), {"monitor_interval": 0})  # the monitor is a thread that never ends
-            self._bar = self._exits.enter_context(bar_type(total=0, delay=self._delay, unit="fit", leave=False))
+        self._start = perf_counter()
         return self
 
     def __exit__(self, *exception: Any) -> None:
         self._exits.close()
 
     def expect(self, fits: int) -> None:
-        if self._bar is not None:
-            self._bar.total += fits
+        self._expected += fits
 
     def advance(self, fits: int) -> None:
-        if self._bar is not None:
-            self._bar.update(fits)
+        self._done += fits
+        if not self.shows_progress or perf_counter() - self._start < self._delay:
+            return
+        if self._bar is None:
+            from tqdm.auto import tqdm
+
+            bar_type = type("Bar", (tqdm,), {"monitor_interval": 0})  # the monitor is a thread that never ends
+            bar = bar_type(total=self._expected, initial=self._done, desc="ARM", unit="fit", leave=False)
+            self._bar = self._exits.enter_context(bar)
+        self._bar.total = self._expected
+        self._bar.update(self._done - self._bar.n)
 
     def run(self, local: Sequence[Job], portable: Iterator[Job]) -> Iterator[tuple[Job, Any]]:
         """Yield each job with its result, in any order. Only the portable ones may leave this process."""

@@ -106,3 +106,14 @@ def test_a_subclass_keeps_its_own_predict():
             return super().predict(X) + 100
 
     assert af.ARM([Shifted(), af.Linear()], splits=4).fit(*wavy(50)).weights_[0] < 1e-9
+
+
+def test_shared_work_that_breaks_down_falls_back_to_the_plain_loop(monkeypatch):
+    def break_down(*arguments):
+        raise np.linalg.LinAlgError
+
+    X, y = wavy(50)
+    expected = af.ARM([af.Linear(), af.Polynomial(2)], splits=4).fit(X, y).split_log_likelihood_
+    monkeypatch.setattr("armfast.candidates.least_squares.splits.SplitSolver.grams", break_down)
+    model = af.ARM([af.Linear(), af.Polynomial(2)], splits=4).fit(X, y)
+    np.testing.assert_allclose(model.split_log_likelihood_, expected)
