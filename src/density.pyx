@@ -3,8 +3,8 @@
 Residuals and roles are rows × splits, so the inner loops run across the splits. A cell outside the role may be NaN.
 """
 
-from libc.math cimport fabs, sqrt
-from libc.stdint cimport uint8_t
+from libc.math cimport fabs
+from libc.stdint cimport int64_t, uint8_t
 
 from simd cimport vector_log
 
@@ -88,21 +88,35 @@ cdef inline double standardised(double residual, double cell_role, double role, 
     return residual * factor if cell_role == role else 0
 
 
-def rice_differences(
-    const double[::1] y, const double[::1] variance, const uint8_t[:, ::1] roles, double[:, ::1] out,
-    uint8_t[:, ::1] out_roles,
+def rice_squares(
+    const double[::1] y, const double[::1] variance, const int64_t[::1] units, const uint8_t[:, ::1] unit_roles,
+    double[::1] sums, double[:, ::1] squares,
 ):
-    """Write each training row's standardised difference from the one before it. The rows are sorted by x."""
-    cdef Py_ssize_t row, split, splits = roles.shape[1]
-    cdef double[::1] last_y = np.zeros(splits)
-    cdef double[::1] last_variance = np.zeros(splits)
-    cdef double role
+    """Square each training row's standardised difference from the one before it. The rows are sorted by x.
+
+    The squares are added to `sums`, and written to the rows of `squares` in turn, with −1 where there is none.
+    If only the sums are wanted, one row of `squares` is enough.
+    """
+    cdef Py_ssize_t row, split, splits = sums.shape[0]
+    cdef double[:, ::1] last = np.zeros((2, splits))
+    cdef double* last_y = &last[0, 0]
+    cdef double* last_variance = &last[1, 0]
+    cdef double* totals = &sums[0]
+    cdef double* written
+    cdef const uint8_t* roles
+    cdef double value, spread, role, square
     with nogil:
-        for row in range(roles.shape[0]):
+        for row in range(y.shape[0]):
+            value, spread = y[row], variance[row]
+            roles, written = &unit_roles[units[row], 0], &squares[row % squares.shape[0], 0]
             for split in range(splits):
-                out_roles[row, split] = (roles[row, split] == 1) & (last_variance[split] > 0)
+                written[split] = roles[split]
             for split in range(splits):
-                role = roles[row, split]
-                out[row, split] = (y[row] - last_y[split]) / sqrt(variance[row] + last_variance[split])
-                last_y[split] = y[row] if role == 1 else last_y[split]
-                last_variance[split] = variance[row] if role == 1 else last_variance[split]
+                role = written[split]
+                square = (value - last_y[split]) * (value - last_y[split]) / (spread + last_variance[split])
+                square = square if (role == 1) & (last_variance[split] > 0) else -1
+                written[split] = square
+                last_y[split] = value if role == 1 else last_y[split]
+                last_variance[split] = spread if role == 1 else last_variance[split]
+            for split in range(splits):
+                totals[split] += written[split] if written[split] > 0 else 0

@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from armfast.support.arrays import Bytes, Floats
+from armfast.support.arrays import Bytes, Floats, Indices
 
 class Summand(IntEnum):
     ABSOLUTE = 0
@@ -19,4 +19,6 @@ def accumulate(
     inverse_scale: Floats,
     out: Floats,
 ) -> None: ...
-def rice_differences(y: Floats, variance: Floats, roles: Bytes, out: Floats, out_roles: Bytes) -> None: ...
+def rice_squares(
+    y: Floats, variance: Floats, units: Indices, unit_roles: Bytes, sums: Floats, squares: Floats
+) -> None: ...

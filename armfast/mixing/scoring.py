@@ -96,8 +96,9 @@ class Round:
                 yield self._from_residuals(learner, rule, residuals)
             return
         for learner, rule, sums in zip(family.learners, rules, shortcut, strict=True):
-            calibration = self._rice if rule.source == "rice" else Sums(self.batch.counts[0], sums.own)
-            log_likelihood = self._log_likelihood(rule, calibration, Sums(self.batch.counts[2], sums.test))
+            log_likelihood = self._log_likelihood(
+                rule, Sums(self.batch.counts[0], sums.own), Sums(self.batch.counts[2], sums.test)
+            )
             score = Score(log_likelihood, sums.test / self._test_weight, sums.watched)
             for split in np.isnan(sums.test).nonzero()[0].tolist():
                 self._replace_by_plain_fit(score, learner, rule, split)
@@ -157,10 +158,11 @@ class Round:
         def cells(role: int) -> Cells:
             return Cells(self.batch.counts[role // 2], sums[role // 2], residuals, roles, role, self.data.root_weight)
 
-        calibration = self._rice if rule.source == "rice" else cells(role)
-        return self._log_likelihood(rule, calibration, cells(SCORE)) - log_scale_sum
+        return self._log_likelihood(rule, cells(role), cells(SCORE)) - log_scale_sum
 
     def _log_likelihood(self, rule: Rule, calibration: Any, scored: Any) -> Floats:
+        if rule.source == "rice":
+            calibration = self._rice_sums if rule.needs_only_squares else self._rice_cells
         floor = self.data.smallest_scale
         values = np.array([law.log_likelihood(scored, law.scale(calibration, floor)) for law in rule.laws])
         return np.fmax(values + self._log_root_weight, -np.inf)
@@ -189,10 +191,19 @@ class Round:
         return 0.0 if self.data.weight is None else self.batch.totals(np.log(self.data.root_weight))[2]
 
     @cached_property
-    def _rice(self) -> Cells:
-        order, data = self.judge.rice_order, self.data
+    def _rice_sums(self) -> Sums:
+        return Sums(self.batch.counts[0] - 1, self._rice_squares(np.empty((1, len(self.batch)))))
+
+    @cached_property
+    def _rice_cells(self) -> Cells:
+        self._rice_squares(squares := np.empty((len(self.data), len(self.batch))))
+        return Cells.of(np.sqrt(np.abs(squares)), (squares >= 0).view(np.uint8))
+
+    def _rice_squares(self, squares: Floats) -> Floats:
+        order, batch, sums = self.judge.rice_order, self.batch, np.zeros(len(self.batch))
         assert order is not None
-        roles = self.batch.roles.take(order, axis=0)
-        differences, has_difference = np.empty(roles.shape), np.empty_like(roles)
-        density.rice_differences(data.y[order], 1 / data.weight_or_ones[order], roles, differences, has_difference)
-        return Cells.of(differences, has_difference)
+        y, variance = self.data.y[order], 1 / self.data.weight_or_ones[order]
+        density.rice_squares(
+            y, variance, order if batch.units is None else batch.units[order], batch.unit_roles, sums, squares
+        )
+        return sums
