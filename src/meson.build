@@ -9,9 +9,7 @@ loops = run_command(py, '-c', 'import glob; print(*(f[:-4] for f in sorted(glob.
 # Users copy one C file into their projects, so the evaluator's parts are joined in this order.
 evaluator_parts = []
 foreach part : ['reader', 'curve', 'axis', 'series', 'ridge', 'smoother', 'matern', 'model']
-  if import('fs').exists('evaluator' / part + '.c')
-    evaluator_parts += 'evaluator' / part + '.c'
-  endif
+  evaluator_parts += 'evaluator' / part + '.c'
 endforeach
 include_dir = py.get_install_dir() / 'armfast' / 'include'
 evaluator = custom_target(input: evaluator_parts, output: 'armfast.c',

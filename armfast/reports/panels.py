@@ -16,7 +16,7 @@ LITERAL = {"parse_math": False, "usetex": False}
 
 def shortened(name: str, longest: int = _LONGEST_NAME) -> str:
     """Cut from the middle, as names often differ only at the end."""
-    name = " ".join(name.split())
+    name = "".join(character if character.isprintable() else " " for character in name)
     return name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"
 
 

@@ -2,18 +2,7 @@
 
 #define HEADER_WORDS 3 /* the magic word, the version, and the checksum of all later words */
 
-static const form_kind *const FORM_KINDS[] = {
-    &SERIES,
-    &RIDGE,
-#ifdef HAS_SMOOTHER
-    &SMOOTHER,
-#else
-    &RIDGE,
-#endif
-#ifdef HAS_MATERN
-    &MATERN,
-#endif
-};
+static const form_kind *const FORM_KINDS[] = {&SERIES, &RIDGE, &SMOOTHER, &MATERN};
 
 typedef struct {
     const form_kind *kind;

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 import armfast as af
 
 from fitted import SETTINGS, as_points, fitted, wear_table
+from oracles.exported import read_exported
 
 X, y = wear_table()
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p)
@@ -89,3 +90,13 @@ def test_a_foreign_candidate_is_named():
     model = af.ARM([af.Linear(), DecisionTreeRegressor()], splits=2).fit(X[["speed"]], y)
     with pytest.raises(ValueError, match="DecisionTreeRegressor"):
         model.compiled()
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_an_exported_file_follows_its_specification(name, tmp_path):
+    fitted(name).export(tmp_path / "model")
+    names, specified = read_exported((tmp_path / "model").read_bytes())
+    points = as_points(wear_table(3, seed=1)[0])
+    points[0, 0], points[1, 1] = 3.2, -1  # outside the bounds, and an unknown level
+    assert names == list(X)
+    np.testing.assert_allclose(list(map(specified, points)), list(map(fitted(name).compiled(), points)), atol=1e-7)

@@ -1,8 +1,6 @@
 """Turns the entries of a file back into a model, and checks what compiled code will read."""
 
 import math
-from contextlib import suppress
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -83,12 +81,12 @@ class _Rebuilder:
             raise ValueError(f"Entry {len(self.objects)} has an impossible shape.")
         return self._pools[pool][start : start + math.prod(shape)].reshape(shape, order=order)
 
-    def _construct(self, types: dict[str, type], name: str, values: dict[str, Any]) -> Any:
+    def _construct(self, types: dict[str, Any], name: str, values: dict[str, Any]) -> Any:
         if name not in types:
             _import_every_estimator()
         if name not in types:
             raise NewerFormat(f"it holds a {name!r}, which this release does not know.")
-        if unknown := values.keys() - {each.name for each in fields(types[name])}:
+        if unknown := values.keys() - types[name].__dataclass_fields__.keys():
             raise NewerFormat(f"its {name} has a field {min(unknown)!r}, which this release does not know.")
         return types[name](**{key: self._follow(value) for key, value in values.items()})
 
@@ -103,8 +101,7 @@ def _check_function(function: Function) -> None:
 def _import_every_estimator() -> None:
     """Types register themselves when their module is imported, which `import armfast` puts off."""
     for name in armfast._HOMES:
-        with suppress(ImportError):
-            getattr(armfast, name)
+        getattr(armfast, name)
 
 
 def _scipy_law(name: str) -> Any:
