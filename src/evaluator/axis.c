@@ -3,6 +3,13 @@
 #define MAX_AXIS_FUNCTIONS 256 /* of a number; a category has one for each level */
 #define MAX_TILE 64            /* points tabulated together, so that the recurrences run across vector lanes */
 
+/* Inlined into each caller, so that one point gets code without loops over points. */
+#ifdef __GNUC__
+#define SPECIALISED static inline __attribute__((always_inline))
+#else
+#define SPECIALISED static inline
+#endif
+
 static const double PI = 3.14159265358979323846, ROOT_2 = 1.41421356237309504880, ROOT_3 = 1.73205080756887729353;
 static const double ROOT_5 = 2.23606797749978969641;
 /* The periodic bases use 80% of their period, so that the ends of the column stay apart. */
@@ -38,7 +45,7 @@ static void read_axis(reader *from, axis *out) {
 /* Each `tabulate` function writes its kth function at the ith of `count` points to table[k * count + i]. */
 
 /* Legendre polynomials from degree 1, scaled to unit variance on [-1, 1]. */
-static inline void tabulate_legendre(const double *s, int count, int64_t functions, double *table) {
+SPECIALISED void tabulate_legendre(const double *s, int count, int64_t functions, double *table) {
     double last_gain = ROOT_3;
     for (int i = 0; i < count; i++) table[i] = ROOT_3 * s[i];
     for (int64_t k = 1; k < functions; k++) {
@@ -51,7 +58,7 @@ static inline void tabulate_legendre(const double *s, int count, int64_t functio
 }
 
 /* sqrt(2) times sin(a), cos(a), sin(2a), cos(2a), ... where a = HALF_ARC * s. */
-static inline void tabulate_waves(const double *s, int count, int64_t functions, double *table) {
+SPECIALISED void tabulate_waves(const double *s, int count, int64_t functions, double *table) {
     double sine[MAX_TILE], cosine[MAX_TILE];
     if (functions < 1) return;
     for (int i = 0; i < count; i++) sine[i] = sin(HALF_ARC * s[i]), cosine[i] = cos(HALF_ARC * s[i]);
@@ -65,16 +72,16 @@ static inline void tabulate_waves(const double *s, int count, int64_t functions,
 
 /* cos(pi u) for u in [0, 1], as a sine series about 1/2: unlike libm's cos, it runs across vector lanes. */
 static inline double cos_pi(double u) {
-    double a = PI * (0.5 - u), square = a * a, series = 1 / 51090942171709440000.0;
-    static const double inverse_factorials[] = {
-        1 / 121645100408832000.0, 1 / 355687428096000.0, 1 / 1307674368000.0, 1 / 6227020800.0, 1 / 39916800.0,
-        1 / 362880.0,             1 / 5040.0,            1 / 120.0,           1 / 6.0,          1.0};
-    for (int k = 0; k < 10; k++) series = inverse_factorials[k] - square * series;
-    return a * series;
+    static const double c[] = {1.0, -1 / 6.0, 1 / 120.0, -1 / 5040.0, 1 / 362880.0, -1 / 39916800.0, 1 / 6227020800.0,
+        -1 / 1307674368000.0, 1 / 355687428096000.0, -1 / 121645100408832000.0, 1 / 51090942171709440000.0};
+    /* Summed in groups, which one point can work on at the same time. */
+    double a = PI * (0.5 - u), a2 = a * a, a4 = a2 * a2, a8 = a4 * a4;
+    double low = c[0] + a2 * c[1] + a4 * (c[2] + a2 * c[3]), middle = c[4] + a2 * c[5] + a4 * (c[6] + a2 * c[7]);
+    return a * (low + a8 * (middle + a8 * (c[8] + a2 * c[9] + a4 * c[10])));
 }
 
 /* sqrt(2) cos(pi j u) for j = 1, 2, ... where u is the warp of s. A bent axis has a parabola in u before them. */
-static inline void tabulate_cosines(const axis *a, const double *s, int count, int64_t functions, double *table) {
+SPECIALISED void tabulate_cosines(const axis *a, const double *s, int count, int64_t functions, double *table) {
     double cosine[MAX_TILE];
     if (functions < 1) return;
     for (int i = 0; i < count; i++) cosine[i] = curve_value(&a->warp, s[i]);
@@ -155,7 +162,7 @@ static void continue_linearly(const axis *a, double s, int count, double *column
 }
 
 /* Tabulates the used functions at `count` points, at most MAX_TILE, that lie `stride` apart. */
-static inline void tabulate_axis(const axis *a, const double *x, size_t stride, int count, double *table) {
+SPECIALISED void tabulate_axis(const axis *a, const double *x, size_t stride, int count, double *table) {
     double s[MAX_TILE], inside[MAX_TILE];
     int64_t polynomials = polynomial_count(a), others = a->used - polynomials;
     int any_outside = 0;

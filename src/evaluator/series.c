@@ -52,22 +52,22 @@ static const void *read_series(reader *from) {
     return out;
 }
 
-static inline void tabulate_terms(const terms *t, const double *x, size_t stride, int count, double *table) {
+SPECIALISED void tabulate_terms(const terms *t, const double *x, size_t stride, int count, double *table) {
     for (int i = 0; i < count; i++) table[i] = 1;
     table += count;
     for (const axis *a = t->axes; a < t->axes + t->axis_count; table += a->used * count, a++)
         if (a->used) tabulate_axis(a, x, stride, count, table);
 }
 
-static inline void multiply_factors(const terms *t, int64_t term, const double *table, int count, double *product) {
+SPECIALISED void multiply_factors(const terms *t, int64_t term, const double *table, int count, double *product) {
     const int64_t *slots = t->slots + term * t->factors;
     for (int i = 0; i < count; i++) product[i] = table[slots[0] * count + i];
     for (int64_t f = 1; f < t->factors; f++)
         for (int i = 0; i < count; i++) product[i] *= table[slots[f] * count + i];
 }
 
-static inline void add_series_tile(const series *form, double weight, const double *x, size_t stride, int count,
-                                   double *table, double *out) {
+SPECIALISED void add_series_tile(const series *form, double weight, const double *x, size_t stride, int count,
+                                 double *table, double *out) {
     double sums[SERIES_TILE] = {0}, product[SERIES_TILE];
     tabulate_terms(&form->terms, x, stride, count, table);
     for (int64_t term = 0; term < form->terms.count; term++) {

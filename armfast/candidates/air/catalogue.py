@@ -68,6 +68,10 @@ class Catalogue:
         return 1 + int(self.fixed.clip(0) @ self.widths)
 
     @cached_property
+    def all_terms(self) -> int:
+        return 1 + int(self.most @ self.widths)
+
+    @cached_property
     def has_large_offset(self) -> bool:
         """Whether a column lies so far from 0 that its own rounding errors could pass for a signal."""
         return any(abs(axis.centre) > 10 * axis.half_range for axis in self.layout.axes)

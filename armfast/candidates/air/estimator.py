@@ -166,7 +166,7 @@ def _read_count(count: Any, argument: str) -> int:
 def _count_room(catalogue: Catalogue, search: str, rows: int) -> int:
     """Return the most terms that a fit may hold, and refuse a request for too many."""
     searched = catalogue.searched
-    free = min(int(catalogue.most[searched] @ catalogue.widths[searched]), rows)
+    free = min(catalogue.all_terms - catalogue.fixed_terms, rows)
     if search == "greedy":
         levels = int((catalogue.widths[searched[catalogue.layout.orders[searched] == 1]] - 1).sum())
         usual = min(max(_USUAL_CELLS // rows, _FEWEST_GREEDY_TERMS), _MOST_GREEDY_TERMS)

@@ -23,6 +23,7 @@ class AIRFit(Fit):
     criterion: str
     criterion_value: float
     path: Path
+    is_full: bool  # whether the search stopped at its limit on terms
     leverage: Floats
     left_out_residuals: Floats
 
@@ -47,6 +48,7 @@ def keep_fit(selection: Selection, path: Path, order: Indices | slice) -> AIRFit
         selection.criterion.name,
         selection.value,
         path,
+        selection.base.size < selection.capacity == selection.size < catalogue.all_terms,
         leverage,
         left_out,
     )

@@ -85,7 +85,9 @@ def additions(selection: Selection, windows: Windows) -> tuple[Indices, Indices]
     least_pivots, widths = _LEAST_NEW_SHARE * gram.diagonal(), catalogue.widths[components]
     gram -= shared.T @ shared
     search = stepwise.Stepwise(gram, targets, least_pivots, edges, widths, tolls, True)
-    places, moved = _run(search, selection, _PRICE_TO_ADD, min(len(owners), selection.capacity - selection.size))
+    # As the terms use up the rows, the best of many moves gains ever more by chance.
+    leniency = _PRICE_TO_ADD * (selection.rows / selection.spare_rows) ** 2
+    places, moved = _run(search, selection, leniency, min(len(owners), selection.capacity - selection.size))
     return components[places], starts[places] + moved // widths[places]
 
 

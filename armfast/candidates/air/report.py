@@ -23,5 +23,7 @@ def summarise(fit: AIRFit, schema: Schema) -> Summary:
         f"{CRITERIA[fit.criterion]} criterion: {fit.criterion_value:.6g}.",
         f"Largest leverage: {leverage.max():.3g}, which is {leverage.max() / leverage.mean():.3g} times the mean.",
     ]
+    if fit.is_full:
+        notes.append("The search stopped at its limit on terms, so more of them might fit better.")
     title = f"AIR: {len(rows)} of {len(terms):,} components, {len(parts.owners)} terms, {len(leverage):,} rows"
     return Summary(title, ("component", "truncation", "terms", "chosen"), rows, notes)
