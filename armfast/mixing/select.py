@@ -108,10 +108,7 @@ class Select(Mixer):
         """Return a table of each candidate's criterion, best first."""
         fit, best, values = self._mixture, self.best_index_, self._mixture.values.tolist()
         order = np.lexsort((fit.values, -fit.weights))
-        rows = [
-            (fit.names[j], f"{values[j]:.2f}", f"{values[j] - values[best]:+.2f}")
-            for j in order[:_MOST_SHOWN]
-        ]
+        rows = [(fit.names[j], f"{values[j]:.2f}", f"{values[j] - values[best]:+.2f}") for j in order[:_MOST_SHOWN]]
         notes = [f"{len(order) - _MOST_SHOWN} more candidates did worse."] * (len(order) > _MOST_SHOWN)
         notes += [f"{name} {failure}" for name, failure in zip(fit.names, fit.failures, strict=True) if failure]
         title = f"Select chose {fit.names[best]} from {len(order)} candidates"

@@ -15,6 +15,7 @@ from armfast.mixing.sequential.run import Ending, Progress, Run
 from armfast.mixing.sequential.tracks import RefitTrack, Track, Window, start_track
 from armfast.mixing.variance import make_judge
 from armfast.mixing.watch import Watch
+from armfast.mixing.workers import Workers
 from armfast.support import limits
 from armfast.support.arrays import Indices
 
@@ -29,16 +30,13 @@ class Passes:
 
     def from_start(self, burn_in: int, permutations: int, seed: int) -> Iterator[tuple[Progress, Ending]]:
         data = self.training.data
+        steps = max(1, permutations) * (len(_edges(_grouped(data), burn_in)) - 1)
         if any(isinstance(track, RefitTrack) for track in self._empty_tracks):
-            refits = max(1, permutations) * (len(_edges(data, burn_in)) - 1)
-            limits.refuse_above(refits, limits.SPLITS, "refits", "Use a longer burn_in, fewer permutations, or ARM.")
-        for ordered in _orders(data, permutations, seed):
-            run, edges, early = self._run(ordered), _edges(ordered, burn_in), _edges(ordered, max(1, burn_in // 2))
-            with np.errstate(all="ignore"):
-                progress = run.warm_up(Progress.at_start(self.entrants, self._empty_tracks), early[early <= edges[0]])
-                progress = run.advance(progress, edges)
-                ending = run.end(progress, len(data))
-            yield progress, ending
+            limits.refuse_above(steps, limits.SPLITS, "refits", "Use a longer burn_in, fewer permutations, or ARM.")
+        with Workers(None, None, "auto") as workers:
+            workers.expect(steps * len(self.entrants))
+            for ordered in _orders(data, permutations, seed):
+                yield self._go_through(ordered, burn_in, workers)
 
     def onward(self, progress: Progress, earlier_rows: int) -> tuple[Progress, Ending]:
         data = _grouped(self.training.data)
@@ -46,6 +44,13 @@ class Passes:
         with np.errstate(all="ignore"):
             progress = run.advance(progress, run.window.first + _edges(data, earlier_rows - run.window.first))
             return progress, run.end(progress, self.history.rows)
+
+    def _go_through(self, data: Data, burn_in: int, workers: Workers) -> tuple[Progress, Ending]:
+        run, edges, early = self._run(data), _edges(data, burn_in), _edges(data, max(1, burn_in // 2))
+        with np.errstate(all="ignore"):
+            progress = run.warm_up(Progress.at_start(self.entrants, self._empty_tracks), early[early <= edges[0]])
+            progress = run.advance(progress, edges, workers)
+            return progress, run.end(progress, len(data))
 
     @cached_property
     def _empty_tracks(self) -> list[Track]:

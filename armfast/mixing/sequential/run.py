@@ -9,6 +9,7 @@ from armfast.mixing.candidate import Entrant
 from armfast.mixing.scoring import Rule
 from armfast.mixing.sequential.average import FitSum
 from armfast.mixing.sequential.tracks import Steps, StreamTrack, Track, Window
+from armfast.mixing.workers import Workers
 from armfast.model.learner import CELLS_PER_BATCH, Fit
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices, chunks
@@ -62,11 +63,14 @@ class Run:
                 tracks[j] = tracks[j].follow(entrant.learner, rule, self.window, _edges_of(part, edges)).after
         return replace(progress, tracks=tuple(tracks))
 
-    def advance(self, progress: Progress, edges: Indices) -> Progress:
+    def advance(self, progress: Progress, edges: Indices, workers: Workers | None = None) -> Progress:
+        """Take the steps. `workers` only shows how far they are."""
         count, cost = len(edges) - 1, sum(each.cost for each in progress.sums)
         size = min(CELLS_PER_BATCH // len(self.entrants) // 4, *(t.most_steps(self.window) for t in progress.tracks))
         for part in chunks(count, size):
             progress = self._advance_together(progress, _edges_of(part, edges))
+            if workers:
+                workers.advance((part.stop - part.start) * len(self.entrants))
             if part.start == 0 and count > part.stop:
                 foreseen = cost + (sum(each.cost for each in progress.sums) - cost) * count // part.stop
                 limits.refuse_above(foreseen, MOST_WORK_TO_PREDICT, "operations to predict one row", _WAY_OUT)
