@@ -7,7 +7,7 @@ The design's terms must be about orthonormal: the tolerances, and the edges' len
 
 from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.stdint cimport uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemv
 
@@ -154,9 +154,9 @@ cdef class Simplex:
     def __cinit__(self, Py_ssize_t terms, Py_ssize_t most_rows):
         cdef Py_ssize_t padded = (most_rows // LANES + 1) * LANES
         self.terms = terms
-        self.design = <double*> calloc((terms + 5) * padded + (terms + 2) * terms, sizeof(double))
-        self.pinned = <Py_ssize_t*> calloc(terms + 2 * padded, sizeof(Py_ssize_t))
-        self.crossings = <Crossing*> calloc(padded, sizeof(Crossing))
+        self.design = <double*> malloc(((terms + 5) * padded + (terms + 2) * terms) * sizeof(double))
+        self.pinned = <Py_ssize_t*> malloc((terms + 2 * padded) * sizeof(Py_ssize_t))
+        self.crossings = <Crossing*> malloc(padded * sizeof(Crossing))
         if not (self.design and self.pinned and self.crossings):
             raise MemoryError
         self.cost = self.design + terms * padded
@@ -218,12 +218,14 @@ cdef class Simplex:
         cdef Py_ssize_t terms = self.terms, padded = (rows + LANES - 1) // LANES * LANES, i, j
         cdef const Py_ssize_t* chosen = self.chosen
         cdef double* term
-        self.rows, self.padded, self.reach = rows, padded, INFINITY
+        self.rows, self.padded = rows, padded
         for i in range(rows):
             self.residual[i], self.cost[i] = y[chosen[i]], cost[i]
             self.side[i] = copysign(cost[i], self.residual[i])
         for i in range(rows, padded):
             self.side[i] = self.residual[i] = 0.0
+        self.reach = dot(self.side, self.residual, padded) / rows
+        memset(self.speed, 0, padded * sizeof(double))  # some BLAS let NaN in their output survive
         memset(self.edges, 0, (terms + 1) * terms * sizeof(double))
         for j in range(terms):
             term = self.design + j * padded

@@ -1,7 +1,6 @@
 """A fitted function: a constant plus a weighted sum of forms."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from armfast._native import evaluator
 from armfast.forms.words import Words
 from armfast.support.arrays import Floats, chunks
+from armfast.support.caching import cached
 from armfast.support.records import record
 
 FEW_ROWS = 8
@@ -116,14 +116,14 @@ class Function:
             loop(x[part], out[part])
         return out
 
-    @cached_property
+    @cached
     def _rows_per_call(self) -> int:
         """The most rows that one call of the evaluator should get."""
         if any(form.has_own_loop for form in self.forms):
             return FEW_ROWS
         return max(FEW_ROWS, _WORK_PER_CALL // (1 + sum(form.cost for form in self.forms)))
 
-    @cached_property
+    @cached
     def _opened(self) -> evaluator.Sum:
         words = Words()
         self.write(words)
@@ -135,7 +135,7 @@ class Function:
         own = [(weight, form) for weight, form in self._weighted() if form.has_own_loop]
         return own, self._without_own_loops if own else self
 
-    @cached_property
+    @cached
     def _without_own_loops(self) -> "Function":
         rest = [(weight, form) for weight, form in self._weighted() if not form.has_own_loop]
         return Function(self.width, self.constant, tuple(w for w, _ in rest), tuple(form for _, form in rest))

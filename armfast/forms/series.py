@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from armfast.forms.function import Form
 from armfast.forms.words import Words
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 from armfast.support.records import record
 
 # The (axis, function) pair of each factor. The empty term is the constant 1.
@@ -66,17 +66,17 @@ class Terms:
 
     def fit_one_table(self) -> bool:
         """Whether the evaluator has room for all the axis functions of one row."""
-        if self.function_of.sum() < evaluator.TABLE_LIMIT:
+        if sum(self.function_of.ravel().tolist()) < evaluator.TABLE_LIMIT:
             return True
         highest = np.zeros(len(self.axes), dtype=np.int64)
         np.maximum.at(highest, self.axis_of.ravel(), self.function_of.ravel())
         return bool(highest.sum() < evaluator.TABLE_LIMIT)
 
-    @cached_property
+    @cached
     def _last_column(self) -> int:
-        return max((axis.column for axis in self.axes), default=-1)
+        return max([-1] + [axis.column for axis in self.axes])
 
-    @cached_property
+    @cached
     def _bytes(self) -> bytes:
         words = Words()
         words.integer(len(self.axes))
@@ -87,7 +87,7 @@ class Terms:
         words.integers(self.function_of)
         return bytes(words)
 
-    @cached_property
+    @cached
     def _opened(self) -> evaluator.Terms:
         return evaluator.Terms(self._bytes, self._last_column + 1)
 

@@ -1,9 +1,16 @@
 """Writes the 8-byte little-endian words that `src/evaluator/reader.c` reads."""
 
-import struct
+from collections.abc import Callable
+from functools import cache
+from struct import Struct
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+
+@cache
+def _packer(count: int, code: str) -> Callable[..., bytes]:
+    return Struct(f"<{count}{code}").pack
 
 
 class Words:
@@ -14,10 +21,10 @@ class Words:
         return b"".join(self._parts)
 
     def integer(self, *values: int) -> None:
-        self._parts.append(struct.pack(f"<{len(values)}q", *values))
+        self._parts.append(_packer(len(values), "q")(*values))
 
     def real(self, *values: float) -> None:
-        self._parts.append(struct.pack(f"<{len(values)}d", *values))
+        self._parts.append(_packer(len(values), "d")(*values))
 
     def integers(self, values: ArrayLike) -> None:
         self._array(np.asarray(values, dtype="<i8"))
@@ -34,5 +41,4 @@ class Words:
         self._parts.append(written)
 
     def _array(self, values: np.ndarray) -> None:
-        self.integer(values.size)
-        self._parts.append(values.tobytes())
+        self._parts += values.size.to_bytes(8, "little"), values.tobytes()

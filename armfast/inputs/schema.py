@@ -1,7 +1,6 @@
 """What a fitted model remembers of the columns, and how it reads new rows by that."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from armfast.inputs.tables import Table, column_label, find_columns, missing_col
 from armfast.inputs.vectors import CATEGORY, NUMBER, UNUSED, check_finite
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices, as_c_floats
+from armfast.support.caching import cached
 from armfast.support.records import record
 
 
@@ -30,7 +30,7 @@ class Schema:
     def width(self) -> int:
         return len(self.kinds)
 
-    @cached_property
+    @cached
     def used(self) -> Indices:
         return np.array([column for column, kind in enumerate(self.kinds) if kind != UNUSED], dtype=np.int64)
 
@@ -55,7 +55,7 @@ class Schema:
         kept = set(columns.tolist())
         return replace(self, kinds=tuple(kind if j in kept else UNUSED for j, kind in enumerate(self.kinds)))
 
-    @cached_property
+    @cached
     def _holds_only_numbers(self) -> bool:
         return set(self.kinds) <= {NUMBER, UNUSED}
 

@@ -50,7 +50,8 @@ def read_training(
     read = _read_numeric_array if table.is_numeric_array else _read_each_column
     given, kinds, levels = read(table, kept, needed, read_spare)
     x, (low, high) = _clean_copy(given, lambda column: column_label(table.names, column), kept, kinds)
-    sample = np.sort(x[:: len(x) // 64 + 1], axis=0)
+    sample = x[:: len(x) // 64 + 1].copy()
+    sample.sort(axis=0)
     schema = Schema(table.names, kinds, levels, low, high, sample[len(sample) // 2].copy())
 
     data = Data(x, target[:, 0], weight, codes, np.arange(table.rows) if kept is None else kept)

@@ -48,7 +48,7 @@ def test_reaches_the_optimum_of_the_linear_program(kind, rows, columns, intercep
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("band", [3.0, 0.2])
 def test_narrowing_to_a_band_changes_nothing(kind, band, monkeypatch):
-    X, y = draw(kind, 4000, 3)
+    X, y = draw(kind, 3700, 3)
     monkeypatch.setattr(solver, "_BAND", band)  # a thin band makes many rows change side
     narrowed = absolute().fit(X, y).coef_
     monkeypatch.setattr(solver, "ROWS_PER_TERM_TO_NARROW", np.inf)

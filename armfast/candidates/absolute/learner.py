@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from armfast.inputs.data import Data
 from armfast.inputs.schema import Schema
 from armfast.model.learner import CELLS_PER_BATCH, Family, Learner, Trained
 from armfast.support.arrays import Floats
+from armfast.support.caching import cached
 from armfast.support.records import Deferred
 
 _MOST_SMALL_CELLS = 100_000  # of a design; past this, Python's part in a fit is slight
@@ -49,7 +49,7 @@ class Problem:
 class AbsoluteFamily(Family):
     """Orthonormalises once, and fits all the splits in one compiled loop."""
 
-    @cached_property
+    @cached
     def _problem(self) -> Problem:
         return Problem(self.learners[0].basis, self.data)
 
@@ -83,7 +83,7 @@ class AbsoluteLearner(Learner):
     terms: tuple[Term, ...]
     intercept: bool
 
-    @cached_property
+    @cached
     def basis(self) -> SeriesBasis:
         return power_basis(self.schema, self.terms, self.intercept)
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from armfast._native import simplex
 from armfast.support.arrays import Bytes, Floats, Indices, chunks
+from armfast.support.interruption import checkpoint
 
 COST_SPREAD = 1e-8
 JITTER = 1e-12  # relative to a typical y
-ROWS_PER_TERM_TO_NARROW = 600
+ROWS_PER_TERM_TO_NARROW = 900
 _BAND = 3.0  # in standard errors of the pilot fit
 _WORK_PER_CALL = 200_000_000
 
@@ -39,7 +40,7 @@ def solve_splits(design: Floats, y: Floats, is_training: Bytes) -> Floats:
 
 def sample_of(values: Floats) -> list[float]:
     """Return enough of the values to tell what a typical one is."""
-    return values[:: 1 + len(values) // 32].tolist()
+    return values[:: 1 + len(values) // 16].tolist()
 
 
 def _disturbed(design: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -56,9 +57,11 @@ def _optimum(design: Floats, jittered: Floats, cost: Floats) -> simplex.Simplex:
     terms, rows = design.shape
     search = simplex.Simplex(terms, rows)
     search.start(design, jittered, cost)
-    for pivots in chunks(1000 * (terms + 10), _WORK_PER_CALL // (terms * (rows + terms))):
-        if search.advance(pivots.stop - pivots.start):
+    pivots = 1 + _WORK_PER_CALL // (terms * (rows + terms) + 1000)
+    for _ in range(0, 1000 * (terms + 10), pivots):
+        if search.advance(pivots):
             return search
+        checkpoint()
     raise ArithmeticError("The search for the least absolute deviations did not end.")
 
 

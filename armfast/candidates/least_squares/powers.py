@@ -1,6 +1,7 @@
 """The terms of Linear and Polynomial: products of powers of numbers and indicators of levels."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations_with_replacement, groupby, product
 
 import numpy as np
@@ -23,7 +24,7 @@ def linear_terms(schema: Schema, columns: Indices, intercept: bool) -> tuple[Ter
         if levels and not has_constant:
             terms.append(((column, levels),))
             has_constant = True
-        terms.extend(((column, function),) for function in range(1, levels or 2))
+        terms += [((column, function),) for function in range(1, levels)] if levels else [((column, 1),)]
     limits.refuse_above(len(terms), limits.TERMS, "terms", "Use fewer columns or levels, or PenalizedAIR.")
     return tuple(terms)
 
@@ -61,17 +62,25 @@ def _terms_of_degree(contrasts: dict[int, int], degree: int) -> Iterator[Term]:
 
 def power_basis(schema: Schema, terms: Sequence[Term], intercept: bool) -> SeriesBasis:
     """Powers enter as Legendre polynomials of the column's range, which are far better conditioned."""
+    columns, bare = _lay_out(tuple(terms))
+    low, high = schema.low.tolist(), schema.high.tolist()
+    axes = [_axis(column, len(schema.levels[column]), low[column], high[column], intercept) for column in columns]
+    return SeriesBasis(Terms(tuple(axes), bare.axis_of, bare.function_of), intercept)
+
+
+@lru_cache(maxsize=16)
+def _lay_out(terms: tuple[Term, ...]) -> tuple[tuple[int, ...], Terms]:
+    """Return the column of each axis, and the terms without their axes. A simulation asks for the same ones often."""
     axis_of = {column: axis for axis, column in enumerate(dict.fromkeys(c for term in terms for c, _ in term))}
-    axes = [_axis(schema, column, intercept) for column in axis_of]
-    return SeriesBasis(Terms.of(axes, [tuple((axis_of[c], k) for c, k in term) for term in terms]), intercept)
+    return tuple(axis_of), Terms.of((), [tuple((axis_of[c], k) for c, k in term) for term in terms])
 
 
-def _axis(schema: Schema, column: int, intercept: bool) -> Axis:
-    if levels := len(schema.levels[column]):
+def _axis(column: int, levels: int, low: float, high: float, intercept: bool) -> Axis:
+    if levels:
         return Axis.of_levels(column, np.full(levels, 1 / levels))
-    low, high = float(schema.low[column]), float(schema.high[column])
-    reach = max(-low, high)
-    return Axis.spanning(UNBOUNDED_POLYNOMIAL, column, *((low, high) if intercept else (-reach, reach)))
+    if not intercept:
+        low, high = min(low, -high), max(-low, high)
+    return Axis.spanning(UNBOUNDED_POLYNOMIAL, column, low, high)
 
 
 def term_name(schema: Schema, term: Term) -> str:
