@@ -1,4 +1,4 @@
-"""Cubic smoothing splines on rows sorted by x. Each call works in a table with a row of KNOT_SIZE for every row."""
+"""Cubic smoothing splines on rows sorted by x. Each call works in a table of knots, of the shape `table_shape`."""
 
 from libc.math cimport INFINITY, NAN, isnan, sqrt
 from libc.stdint cimport int64_t, uint8_t
@@ -6,62 +6,103 @@ from libc.stdint cimport int64_t, uint8_t
 from spline_filter cimport Knot, Spline, smooth
 from spline_penalty cimport penalty_by_gcv, penalty_for_df
 
-KNOT_SIZE = sizeof(Knot) // sizeof(double)
+cdef enum:
+    # Past this many rows, a knot takes neighbours that are within 1 / CELLS of both the rows and the range.
+    CELLS = 4096
 
-cdef double TIE = 1e-12  # x this close, as a share of their range, share a knot
+cdef double TIE = 1e-12  # x this close, as a share of their range, always share a knot
 cdef double LIGHTEST = 1e-40  # a smaller weight would overflow its variance
 cdef double LEAST_SPARE = 1e-6  # a fit with fewer residual degrees of freedom has no residuals
+
+
+def table_shape(Py_ssize_t rows):
+    """A knot's row starts with its x and the four coefficients of the cubic that starts there."""
+    return min(rows, 2 * CELLS + 2), sizeof(Knot) // sizeof(double)
 
 
 cdef struct Rows:
     const double* x
     const double* y
     const double* weight
-    Py_ssize_t count
 
 
 cdef void pool(Rows rows, const int64_t* chosen, Py_ssize_t count, Spline* spline) noexcept nogil:
-    """Make a knot of each run of tied x among the chosen rows."""
-    cdef double span = rows.x[chosen[count - 1]] - rows.x[chosen[0]], origin = rows.y[chosen[0]]
-    cdef double x, y, weight, change, within = 0, squares = 0, total = 0, tie = TIE * span
-    cdef Knot* knots = spline.knots
-    cdef Py_ssize_t i, k = -1
-    for i in range(count):
-        x, y, weight = rows.x[chosen[i]], rows.y[chosen[i]] - origin, max(rows.weight[chosen[i]], LIGHTEST)
-        total += weight
-        squares += weight * y * y
-        if k < 0 or x - knots[k].x > tie:
-            k += 1
-            knots[k].x, knots[k].y, knots[k].weight = x, y, weight
-        else:
-            change = (y - knots[k].y) * weight / (knots[k].weight + weight)
-            within += knots[k].weight * change * (y - knots[k].y)
-            knots[k].y += change
-            knots[k].weight += weight
-    spline.count, spline.rows, spline.y_origin, spline.total_weight = k + 1, count, origin, total
-    spline.scale = 1 / span if span else 1
-    spline.fixed_squares = within + 1e-28 * squares  # so that exact fits tie, whatever their rounding errors
+    """Make the knots of the chosen rows."""
+    cdef double span = rows.x[chosen[count - 1]] - rows.x[chosen[0]], x, tie = TIE * span, width = span / CELLS
+    cdef double squares = 0, total = 0
+    cdef Py_ssize_t start = 0, stop, most = (count + CELLS - 1) // CELLS
+    cdef Knot* knot = spline.knots
+    spline.rows, spline.scale, spline.y_origin = count, 1 / span if span else 1, rows.y[chosen[0]]
+    spline.fixed_squares = spline.fixed_spare = 0
+    while start < count:
+        knot.x = knot.last_x = rows.x[chosen[start]]
+        knot.y, knot.weight = rows.y[chosen[start]] - spline.y_origin, max(rows.weight[chosen[start]], LIGHTEST)
+        stop = start + 1
+        while stop < count:
+            x = rows.x[chosen[stop]]
+            if x > knot.last_x and x - knot.x > (width if stop - start < most else tie):
+                break
+            knot.last_x = x
+            stop += 1
+        if stop > start + 1:
+            average(rows, chosen + start, stop - start, knot, spline)
+        total += knot.weight
+        squares += knot.weight * knot.y * knot.y
+        start = stop
+        knot += 1
+    spline.count, spline.total_weight = knot - spline.knots, total
+    spline.fixed_squares += 1e-28 * squares  # so that exact fits tie, whatever their rounding errors
+
+
+cdef void average(Rows rows, const int64_t* members, Py_ssize_t count, Knot* knot, Spline* spline) noexcept nogil:
+    """Move a knot from its first row to the mean of all, and keep their scatter for GCV."""
+    cdef double dx, dy, weight, sum_x = 0, sum_y = 0, xx = 0, xy = 0, yy = 0
+    cdef Py_ssize_t i
+    for i in range(1, count):
+        dx, dy = rows.x[members[i]] - knot.x, rows.y[members[i]] - rows.y[members[0]]
+        weight = max(rows.weight[members[i]], LIGHTEST)
+        knot.weight += weight
+        sum_x, sum_y = sum_x + weight * dx, sum_y + weight * dy
+        xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
+    dx, dy = sum_x / knot.weight, sum_y / knot.weight
+    xx, xy, yy = xx - sum_x * dx, xy - sum_x * dy, yy - sum_y * dy
+    if (knot.last_x - knot.x) * spline.scale > TIE and xx > 0:
+        yy -= xy * (xy / xx)  # the curve's own slope is no noise
+        count -= 1
+    spline.fixed_squares += max(yy, 0)
+    spline.fixed_spare += count - 1
+    knot.x, knot.y = min(knot.x + dx, knot.last_x), knot.y + dy
 
 
 cdef double choose_penalty(const Spline* spline, double df, double penalty) noexcept nogil:
     if spline.count <= 2 or df <= 2:
         return INFINITY
     if not isnan(penalty):
-        return penalty * spline.scale * spline.scale * spline.scale
+        return penalty * spline.scale**3
     return penalty_by_gcv(spline) if isnan(df) else penalty_for_df(spline, df)
 
 
-cdef inline void fill_cubic(const Knot* left, const Knot* right, double* cubic) noexcept nogil:
-    """The cubic in x - left.x with both knots' values and slopes."""
-    cdef double per_gap = 1 / (right.x - left.x)
-    cdef double chord = (right.value - left.value) * per_gap
-    cubic[0], cubic[1] = left.value, left.slope
-    cubic[2] = (3 * chord - 2 * left.slope - right.slope) * per_gap
-    cubic[3] = (left.slope + right.slope - 2 * chord) * per_gap * per_gap
+cdef void join_knots(Spline* spline) noexcept nogil:
+    """Complete each knot's cubic, so that it meets the next knot's value and slope. The last is a line."""
+    cdef Knot* knot = spline.knots
+    cdef double per_gap, chord
+    for _ in range(spline.count - 1):
+        per_gap = 1 / (knot[1].x - knot.x)
+        chord = (knot[1].value - knot.value) * per_gap
+        knot.quadratic = (3 * chord - 2 * knot.slope - knot[1].slope) * per_gap
+        knot.cubic = (knot.slope + knot[1].slope - 2 * chord) * per_gap * per_gap
+        knot += 1
+    knot.quadratic = knot.cubic = 0
 
 
-cdef inline void fill_line(const Knot* knot, double* cubic) noexcept nogil:
-    cubic[0], cubic[1], cubic[2], cubic[3] = knot.value, knot.slope, 0, 0
+cdef inline double next_residual(const Spline* spline, Py_ssize_t* place, double x, double y) noexcept nogil:
+    """Return the residual of the next row by x. `place` follows the last knot at or below it."""
+    cdef Py_ssize_t after = min(place[0] + 1, spline.count - 1)
+    place[0] += (after - place[0]) & (spline.knots[after].x <= x)
+    cdef const Knot* knot = spline.knots + place[0]
+    cdef double d = x - knot.x
+    cdef double rise = d * (knot.slope + (d * (knot.quadratic + d * knot.cubic) if d >= 0 else 0))
+    return y - spline.y_origin - knot.y + knot.residual - rise
 
 
 cdef inline double inflation(const Spline* spline, double spare) noexcept nogil:
@@ -70,53 +111,6 @@ cdef inline double inflation(const Spline* spline, double spare) noexcept nogil:
 
 cdef inline double inflate(double residual, double factor) noexcept nogil:
     return factor * residual if factor < INFINITY else INFINITY
-
-
-cdef void fill_residuals(
-    Rows rows, const int64_t* dealt, const Spline* spline, double factor, double* out
-) noexcept nogil:
-    """`dealt` holds the training rows, and then the others in reverse."""
-    cdef const Knot* knot = spline.knots
-    cdef const Knot* last = spline.knots + spline.count - 1
-    cdef double cubic[4]
-    cdef double distance, fitted
-    cdef Py_ssize_t i, row, knots_below
-    for i in range(spline.rows):
-        row = dealt[i]
-        knot += knot < last and knot[1].x <= rows.x[row]
-        out[row] = inflate(rows.y[row] - spline.y_origin - knot.y + knot.residual, factor)
-    for i in range(spline.rows, rows.count):
-        row = dealt[i]
-        knots_below = row - (rows.count - 1 - i)
-        if spline.count < spline.rows:  # some training rows are tied
-            while knot > spline.knots and knot.x > rows.x[row]:
-                knot -= 1
-        else:
-            knot = spline.knots + max(knots_below - 1, 0)
-        distance = rows.x[row] - knot.x
-        if knot == last or distance < 0:
-            fill_line(knot, cubic)
-        else:
-            fill_cubic(knot, knot + 1, cubic)
-        fitted = cubic[0] + distance * (cubic[1] + distance * (cubic[2] + distance * cubic[3]))
-        out[row] = rows.y[row] - spline.y_origin - fitted
-
-
-cdef void fill_row_results(
-    Rows rows, const int64_t* order, const Spline* spline, double factor, double* own, double* left_out
-) noexcept nogil:
-    cdef const Knot* knot = spline.knots
-    cdef const Knot* last = spline.knots + spline.count - 1
-    cdef double residual, share, slack
-    cdef Py_ssize_t i, row
-    for i in range(rows.count):
-        row = order[i]
-        knot += knot < last and knot[1].x <= rows.x[row]
-        residual = rows.y[row] - spline.y_origin - knot.y + knot.residual
-        share = max(rows.weight[row], LIGHTEST) / knot.weight
-        slack = 1 - share + share * knot.slack
-        own[row] = inflate(residual, factor)
-        left_out[row] = residual / slack if slack > 0 else NAN
 
 
 def fit(
@@ -128,49 +122,48 @@ def fit(
     `residuals` gets two rows: y - fit times sqrt(n / (n - df)), and the residuals from leaving each row out.
     Return the number of knots, the penalty, the degrees of freedom, and the y from which values are measured.
     """
-    cdef Rows rows = Rows(&x[0], &y[0], &weight[0], x.shape[0])
     cdef Spline spline
-    cdef double spare
-    spline.knots = <Knot*>&table[0, 0]
+    cdef double spare, factor, residual, share, slack
+    cdef Py_ssize_t i, row, place = 0
+    cdef Knot* own_knot = <Knot*>&table[0, 0]
+    spline.knots = own_knot
     with nogil:
-        pool(rows, &order[0], rows.count, &spline)
+        pool(Rows(&x[0], &y[0], &weight[0]), &order[0], order.shape[0], &spline)
         penalty = choose_penalty(&spline, df, penalty)
         spare = smooth(&spline, penalty)
-        fill_row_results(rows, &order[0], &spline, inflation(&spline, spare), &residuals[0, 0], &residuals[1, 0])
+        join_knots(&spline)
+        factor = inflation(&spline, spare)
+        for i in range(order.shape[0]):
+            row = order[i]
+            own_knot += x[row] > own_knot.last_x
+            residual = next_residual(&spline, &place, x[row], y[row])
+            share = max(weight[row], LIGHTEST) / own_knot.weight
+            slack = 1 - share + share * own_knot.slack
+            residuals[0, row], residuals[1, row] = inflate(residual, factor), residual / slack if slack > 0 else NAN
     return spline.count, penalty / spline.scale**3, spline.rows - spare, spline.y_origin
 
 
 def split_residuals(
     const double[::1] x, const double[::1] y, const double[::1] weight, const uint8_t[:, ::1] is_training,
-    double df, double penalty, double[:, ::1] table, int64_t[::1] dealt, double[:, ::1] out,
+    double df, double penalty, double[:, ::1] table, int64_t[::1] chosen, double[:, ::1] out,
 ):
     """Fit each split of sorted rows as `fit` does. Both matrices are splits x rows.
 
-    A training row's residual is multiplied by sqrt(n / (n - df)). `dealt` is work space, as long as x.
+    A training row's residual is multiplied by sqrt(n / (n - df)). `chosen` is work space, as long as x.
     """
-    cdef Rows rows = Rows(&x[0], &y[0], &weight[0], x.shape[0])
     cdef Spline spline
-    cdef Py_ssize_t split, i, count
-    cdef double spare
-    spline.knots = <Knot*>&table[0, 0]
+    cdef Py_ssize_t split, i, count, place
+    cdef double factors[2]
+    spline.knots, factors[0] = <Knot*>&table[0, 0], 1
     with nogil:
         for split in range(is_training.shape[0]):
-            count = 0
-            for i in range(rows.count):
-                # Writing to both ends spares a branch that no processor could predict.
-                dealt[count] = dealt[rows.count - 1 - i + count] = i
+            count = place = 0
+            # No processor could predict a branch on the mask, so these loops have none.
+            for i in range(x.shape[0]):
+                chosen[count] = i
                 count += is_training[split, i]
-            pool(rows, &dealt[0], count, &spline)
-            spare = smooth(&spline, choose_penalty(&spline, df, penalty))
-            fill_residuals(rows, &dealt[0], &spline, inflation(&spline, spare), &out[split, 0])
-
-
-def fill_cubics(const double[:, ::1] table, double[:, ::1] cubics):
-    """Fill the pieces of a `Curve` through these knots, which is linear beyond them."""
-    cdef const Knot* knots = <const Knot*>&table[0, 0]
-    cdef Py_ssize_t k, count = table.shape[0]
-    with nogil:
-        fill_line(knots, &cubics[0, 0])
-        for k in range(1, count):
-            fill_cubic(knots + k - 1, knots + k, &cubics[k, 0])
-        fill_line(knots + count - 1, &cubics[count, 0])
+            pool(Rows(&x[0], &y[0], &weight[0]), &chosen[0], count, &spline)
+            factors[1] = inflation(&spline, smooth(&spline, choose_penalty(&spline, df, penalty)))
+            join_knots(&spline)
+            for i in range(x.shape[0]):
+                out[split, i] = inflate(next_residual(&spline, &place, x[i], y[i]), factors[is_training[split, i]])

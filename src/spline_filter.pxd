@@ -14,8 +14,9 @@ cdef struct Evidence:
 
 
 cdef struct Knot:
-    double x, value, slope, slack, weight  # Python reads these. The slack is 1 - leverage.
-    double y, residual  # of the weighted mean of the knot's rows
+    double x, value, slope, quadratic, cubic  # Python reads these
+    double last_x, y, weight  # of the knot's rows. Its x and y are their weighted means.
+    double residual, slack  # y - value, and 1 - leverage
     Evidence earlier  # from the side that reached this knot first
 
 
@@ -24,7 +25,7 @@ cdef struct Spline:
     Py_ssize_t count, rows
     double scale  # takes x's range to 1. Penalties are on that scale.
     double y_origin, total_weight
-    double fixed_squares  # the part of the residual sum of squares that no penalty changes
+    double fixed_squares, fixed_spare  # the scatter of rows about their knots, and its degrees of freedom
 
 
 cdef inline void observe(Evidence* e, double weight, double y) noexcept nogil:

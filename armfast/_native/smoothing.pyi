@@ -1,7 +1,6 @@
 from armfast.support.arrays import Bytes, Floats, Indices
 
-KNOT_SIZE: int
-
+def table_shape(rows: int) -> tuple[int, int]: ...
 def fit(
     x: Floats, y: Floats, weight: Floats, order: Indices, df: float, penalty: float, table: Floats, residuals: Floats
 ) -> tuple[int, float, float, float]: ...
@@ -13,7 +12,6 @@ def split_residuals(
     df: float,
     penalty: float,
     table: Floats,
-    dealt: Indices,
+    chosen: Indices,
     out: Floats,
 ) -> None: ...
-def fill_cubics(table: Floats, cubics: Floats) -> None: ...

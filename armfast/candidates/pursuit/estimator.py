@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from armfast.candidates.cubics import spline_curve
 from armfast.candidates.projection import Inputs
 from armfast.candidates.pursuit.sample import Sample, principal_components

@@ -92,4 +92,4 @@ def _modes(intervals: int) -> Floats:
 
 @lru_cache(maxsize=8)
 def _all_modes(intervals: int, ridges: int) -> Floats:
-    return np.kron(np.eye(ridges), _modes(intervals))
+    return np.kron(np.eye(ridges), _modes(intervals)).astype(float)

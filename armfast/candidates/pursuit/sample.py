@@ -45,5 +45,5 @@ class Sample:
 def principal_components(matrix: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Return features × components, and their standard deviations. There are at most half as many as rows."""
     variances, components = np.linalg.eigh((matrix * weight) @ matrix.T / len(weight))
-    count = min(np.count_nonzero(variances > _LEAST_VARIANCE * variances.max(initial=0)), len(weight) // 2)
+    count = min(int((variances > _LEAST_VARIANCE * variances.max(initial=0)).sum()), len(weight) // 2)
     return components[:, len(variances) - count :], np.sqrt(variances[len(variances) - count :])

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY
 from typing import Any, cast
 
+import numpy as np
+
 from armfast.candidates.one_column import OneColumnEstimator, find_column
 from armfast.candidates.regression_spline.basis import SplineBasis
 from armfast.candidates.regression_spline.choice import CRITERIA
@@ -55,8 +57,8 @@ class RegressionSpline(OneColumnEstimator):
 
 
 def _read_counts(n_knots: Any) -> list[int]:
-    is_several = isinstance(n_knots, Collection) and not isinstance(n_knots, str) and getattr(n_knots, "ndim", 1)
-    given = n_knots if is_several else [n_knots]
+    plain = n_knots.tolist() if isinstance(n_knots, np.ndarray) else n_knots
+    given = plain if isinstance(plain, Collection) and not isinstance(plain, str) else [plain]
     if not len(given):
         raise ValueError("n_knots must hold at least one number.")
     limits.refuse_above(len(given), _MOST_COUNTS, "choices in n_knots", "Space them more widely.")

@@ -33,8 +33,9 @@ class RegressionSplineFamily(Family):
         self._sizes = np.array([basis.size for basis in self._bases])
         self._terms, self._sums = _spans(self._sizes), _spans(bsplines.SUMS_PER_TERM * self._sizes + 1)
         self._centred_y = data.y - data.y_mean
-        has_few_units = data.units is not None and data.units.max() < _MOST_UNITS
-        self._unit_sums = self._sum_by_unit(slice(None), data.units) if has_few_units else None
+        self._unit_sums = None
+        if data.units is not None and data.units.max() < _MOST_UNITS:
+            self._unit_sums = self._sum_by_unit(slice(None), data.units)
 
     @classmethod
     def gather(cls, learners: Sequence["RegressionSplineLearner"], data: Data) -> list[Family]:

@@ -42,11 +42,11 @@ def penalty_by_folds(points: Points, folds: Indices) -> float:
 
 def _pool_close_rows(points: Points, folds: Indices) -> tuple[Points, Indices]:
     """Replace each fold's rows in a cell by their mean. Cells are narrow both in x and in rank."""
-    x = points.x[points.order] - points.x[points.order[0]]
+    x, y, weight = points.sorted
+    x, y = x - x[0], y - y[0]
     rank = np.maximum.accumulate(np.where(np.diff(x, prepend=0) > 0, np.arange(len(x)), 0))  # the same for tied x
     cells = ((x + rank / len(x)) * (_MOST_POINTS / _FOLDS / 2)).astype(np.int64) * _FOLDS + folds[points.order]
-    weight, y = points.weight[points.order], points.y[points.order] - points.y[0]
-    totals = np.bincount(cells, weight)
+    totals = np.bincount(cells, weight).astype(float)
     used = np.flatnonzero(totals)
     mean_x, mean_y = (np.bincount(cells, weight * values)[used] / totals[used] for values in (x, y))
     return Points(mean_x, mean_y, totals[used], mean_x.argsort(), points.scale), used % _FOLDS

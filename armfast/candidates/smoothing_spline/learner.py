@@ -17,10 +17,6 @@ from armfast.model.learner import CELLS_PER_BATCH, Family, Fit, Learner, Trained
 from armfast.support.arrays import Floats
 from armfast.support.records import record
 
-_X, _SLACK = 0, 3  # columns of the table of knots
-_MOST_UNTHINNED_KNOTS = 2_000
-_PIECES_PER_DF = 64
-
 
 @record
 class SmoothingFit(Fit):
@@ -40,7 +36,7 @@ class SmoothingFamily(Family):
 
     @property
     def batch_size(self) -> int:
-        return max(2, min(256, CELLS_PER_BATCH // 4 // len(self.data)))
+        return max(2, min(256, CELLS_PER_BATCH // len(self.data)))
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
         yield self._points.split_residuals(batch.is_training, df=self._df)
@@ -60,7 +56,7 @@ class SmoothingLearner(Learner):
     def fit(self, data: Data) -> Trained:
         points, folds = Points.of(data, self.column), deal_folds(data.groups)
         penalty = penalty_by_folds(points, folds) if folds is not None and math.isnan(self.df) else math.nan
-        table, residuals = np.empty((len(points), smoothing.KNOT_SIZE)), np.empty((2, len(points)))
+        table, residuals = np.empty(smoothing.table_shape(len(points))), np.empty((2, len(points)))
         knots, penalty, df, y_origin = smoothing.fit(
             points.x, points.y, points.weight, points.order, self.df, penalty, table, residuals
         )
@@ -73,18 +69,6 @@ class SmoothingLearner(Learner):
 
 
 def _curve(knots: Floats) -> Curve:
-    if len(knots) > _MOST_UNTHINNED_KNOTS:
-        knots = _thin(knots)
-    cubics = np.empty((len(knots) + 1, 4))
-    smoothing.fill_cubics(knots, cubics)
-    return Curve(knots[:, _X].copy(), cubics)
-
-
-def _thin(knots: Floats) -> Floats:
-    """Keep enough knots that cubics through their values and slopes stray by far less than the fit's own error.
-
-    Leverage measures how fast the curve can turn. Both ends of each step are kept, so a wide gap keeps its own cubic.
-    """
-    steps = np.floor(_PIECES_PER_DF * (np.cumsum(1 - knots[:, _SLACK]) + 8 * (knots[:, _X] - knots[0, _X])))
-    is_step = np.diff(steps, prepend=-1, append=np.inf) > 0
-    return knots[is_step[:-1] | is_step[1:]]
+    cubics = np.zeros((len(knots) + 1, 4))
+    cubics[0, :2], cubics[1:] = knots[0, 1:3], knots[:, 1:5]
+    return Curve(knots[:, 0].copy(), cubics)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from armfast._native import smoothing
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, Mask, chunks
 
-_CELLS_PER_CALL = 2_000_000
+_CELLS_PER_CALL = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +31,17 @@ class Points:
     def __len__(self) -> int:
         return len(self.x)
 
+    @cached_property
+    def sorted(self) -> tuple[Floats, Floats, Floats]:
+        return self.x[self.order], self.y[self.order], self.weight[self.order]
+
     def split_residuals(self, is_training: Mask, *, df: float = math.nan, penalty: float = math.nan) -> Floats:
         """Fit each split, by GCV unless told otherwise. Both matrices are rows × splits, as `Family.residuals` has."""
-        x, y, weight = self.x[self.order], self.y[self.order], self.weight[self.order]
+        x, y, weight = self.sorted
         masks = np.ascontiguousarray(is_training.take(self.order, axis=0).T).view(np.uint8)
-        table, dealt = np.empty((len(x), smoothing.KNOT_SIZE)), np.empty(len(x), dtype=np.int64)
+        table, chosen = np.empty(smoothing.table_shape(len(x))), np.empty(len(x), dtype=np.int64)
         by_split, residuals = np.empty(masks.shape), np.empty(is_training.shape)
         for part in chunks(len(masks), _CELLS_PER_CALL // len(x)):
-            smoothing.split_residuals(x, y, weight, masks[part], df, penalty, table, dealt, by_split[part])
+            smoothing.split_residuals(x, y, weight, masks[part], df, penalty, table, chosen, by_split[part])
         residuals[self.order] = by_split.T
         return residuals
