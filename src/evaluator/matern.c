@@ -24,7 +24,7 @@ static const void *read_matern(reader *from) {
     out->axes = allocate(from, out->columns, sizeof *out->axes);
     for (int64_t j = 0; !from->failed && j < out->columns; j++) {
         read_axis(from, out->axes + j);
-        require(from, out->axes[j].kind == (j < out->numbers ? COSINE : CATEGORY));
+        require(from, j < out->numbers ? is_warped(out->axes + j) : out->axes[j].kind == CATEGORY);
     }
     out->scales = read_reals(from, out->columns);
     out->landmarks = read_reals(from, out->columns * out->count);

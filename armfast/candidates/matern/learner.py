@@ -22,7 +22,7 @@ from armfast.support.records import record
 
 _FIRST_REACH = 3.0  # the distance between opposite corners of the data, in lengths
 _PROBES = 256
-ROOT = [0.125]
+_MOST_EXACT_ROWS = 1600  # up to here, making every row a landmark is the cheaper way
 
 
 @record
@@ -54,11 +54,12 @@ class MaternLearner(ShrinkingLearner):
         deviations, rows = np.sqrt(prior.variances[kept]), target.sample
         trend_values = main.values[main.features.factors[kept[1:], 0]] * deviations[1:, None]
         sample = Sample(kernel.warp(data.x[rows]), trend_values, target.y[rows], target.weight[rows])
-        process, tuned = tune(Process(kernel, 0.3 if self.is_smooth else 1.0, 1.0, 0.7 * prior.noise), sample)
+        signal = main.promise * (0.4 if self.is_smooth else 1.0)
+        process, tuned = tune(Process(kernel, signal, 1.0, 0.7 * prior.noise), sample)
 
         deviations[1:] *= process.trend**0.5
         trend = Trend(main.features.take(kept), deviations / process.signal**0.5)
-        solve = _solve_on_all_rows if len(data) <= landmark_count(len(data), self.is_smooth) else _solve_on_landmarks
+        solve = _solve_on_all_rows if len(data) <= _MOST_EXACT_ROWS else _solve_on_landmarks
         form, trend_coefficients, solution = solve(process, trend, target, process.kernel.scale(sample.points))
 
         series = trend.features.expand().series(target.unit * trend_coefficients * trend.deviations)
@@ -78,7 +79,7 @@ class MaternLearner(ShrinkingLearner):
         is_category = np.array([self.axes[place].shares is not None for place in places], dtype=bool)
         # These rows' shares, with which a level that they lack gets the average effect.
         axes = [self.axes[p] if self.axes[p].shares is None else main.features.functions.axes[p] for p in places]
-        scales = importance[places] ** ROOT[0] * np.where(is_category, 0.5, 1)
+        scales = importance[places] ** 0.125 * np.where(is_category, 0.5, 1)
         scales *= _FIRST_REACH / (np.linalg.norm(scales, 2 if self.is_smooth else 1) or 1.0)
         if self.is_smooth:
             scales[is_category] **= 2  # this kernel starts to fall as half the squared distance

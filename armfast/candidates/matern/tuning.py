@@ -16,7 +16,6 @@ _BLOCK_ROWS, _MOST_BLOCKS = 256, 8
 _STEPS = 4
 _LONGEST_STEP, _DAMPING = 1.5, 0.3
 _VARIANCE_SPREADS = np.array([2.0, 2.0, 5.0])  # of the normal priors on the logs of the three variances
-_SCALE_SPREAD = [1.0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +107,6 @@ def _prior_precision(columns: int) -> Floats:
     """The log scales each vary by 1 about their starts, and by as much again all together."""
     precision = np.diag(np.append(np.ones(columns), _VARIANCE_SPREADS**-2))
     precision[:columns, :columns] -= 1 / (columns + 1)
-    precision[:columns, :columns] /= _SCALE_SPREAD[0] ** 2
     return precision
 
 

@@ -16,10 +16,9 @@ from armfast.support.arrays import Floats, Indices
 _POOL_TERMS = 8_000
 _MOST_FUNCTIONS = 10  # of one number in an interaction; a category in a pair may have three times as many levels
 _DECAY = 2  # a term's variance falls as this power of each factor's frequency
-_FIRST_VARIANCE = 0.05  # of y, shared among all interactions
+_FIRST_VARIANCE = 0.07  # of the signal, shared among all interactions
 _FEWEST_TERMS, _MOST_TERMS = 150, 400
 _HIGHEST_CENTRED_ORDER = 3  # a centred product of k factors is a sum of 2^k terms
-SCREEN = [0.5]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +47,10 @@ class Pool:
     def extend(self, main: MainFit) -> tuple[Features, Prior]:
         """Return the main effects' features and prior, followed by those of the chosen terms."""
         first, prior = main.features, main.posterior.prior
-        scales = self._inherited_scales(main.importance) + self._screened_scales(main)
-        promise = scales[self.owners] * self.shapes * (main.values**2 @ main.sample_shares)[self.factors].prod(axis=1)
+        scales = main.promise * self._inherited_scales(main.importance) + self._screened_scales(main)
+        gains = scales[self.owners] * self.shapes * (main.values**2 @ main.sample_shares)[self.factors].prod(axis=1)
         # Single precision keeps ties, so that the choice does not hang on rounding.
-        order = np.argsort(-(promise / (promise.max() or 1)).astype(np.float32), kind="stable")
+        order = np.argsort(-(gains / (gains.max() or 1)).astype(np.float32), kind="stable")
         chosen = order[: min(max(len(main.target) // 3, _FEWEST_TERMS), _MOST_TERMS)]
         present, blocks = np.unique(self.owners[chosen], return_inverse=True)
 
@@ -89,7 +88,7 @@ class Pool:
             chance = 2 * math.log(1 + len(tested)) * ((squares * residuals**2) @ squares.T)[pairs]
             norms = ((squares * shares) @ squares.T)[pairs] + 1e-9
             energy = np.maximum(products**2 - chance, 0) / norms**2 / self.shapes[tested]
-            np.maximum.at(scales, self.owners[tested], SCREEN[0] * np.minimum(energy, 1))
+            np.maximum.at(scales, self.owners[tested], np.minimum(energy, 1) / 2)
         return scales
 
 

@@ -12,7 +12,7 @@ from armfast.support.arrays import Floats, Indices
 
 LEAST_NOISE = 1e-15
 _LARGEST_SCALE = 1e4
-POOL = [1.0]
+_BORROWED = 0.8  # coefficients
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +79,25 @@ class Regression:
         return Posterior(prior, solution, coefficients, factor.quadratic_forms(rows), factor.ridge**2 * solved @ solved)
 
     def _update(self, posterior: Posterior) -> Prior:
-        """A scale is its coefficients' energy per determined one, with up to one more borrowed from its kind."""
+        """A scale is its block's energy for each determined coefficient, with a little borrowed from its kind.
+
+        That is an inverse gamma prior. Its long tail lets a clear effect stand out, while chance ones stay pooled.
+        """
         prior, rows = posterior.prior, len(self._target)
         noise = max(posterior.square_sum / max(rows - posterior.determined.sum(), 0.5), LEAST_NOISE)
+        least = 1e-4 * noise / rows  # as good as 0, but a scale can grow back from it
         energy = np.bincount(prior.blocks, posterior.coefficients**2 / prior.shapes, len(prior.scales))
         count = np.bincount(prior.blocks, posterior.determined, len(prior.scales)) + 1e-9
-        pooled = np.bincount(prior.kinds, energy)[prior.kinds] / np.bincount(prior.kinds, count)[prior.kinds]
-        borrowed = np.minimum(count, 1) * POOL[0]
-        scales = ((energy + borrowed * pooled) / (count + borrowed)).clip(1e-4 * noise / rows, _LARGEST_SCALE)
+        pooled = _pool(energy + least * count, count, prior.kinds)
+        scales = ((energy + _BORROWED * pooled) / (count + _BORROWED)).clip(least, _LARGEST_SCALE)
         scales[0] = 1
         return replace(prior, scales=scales, noise=noise)
+
+
+def _pool(energy: Floats, count: Floats, kinds: Indices) -> Floats:
+    """Return the typical scale of each block's kind. Blocks far above it count for little."""
+    trust = np.ones(len(energy))
+    for _ in range(5):
+        pooled = np.bincount(kinds, energy * trust)[kinds] / np.bincount(kinds, count * trust)[kinds]
+        trust = 1 / (energy + _BORROWED * pooled)
+    return pooled

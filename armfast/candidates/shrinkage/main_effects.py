@@ -16,7 +16,7 @@ from armfast.support.arrays import Floats, Indices
 
 CONSTANT, STRAIGHT, WAVY, JOINT = range(4)  # the kinds of blocks; levels count as straight
 _DECAY = 3  # a cosine's variance falls as this power of its frequency
-_STEPS = 6
+_STEPS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +52,9 @@ class MainEffects:
         _, first, blocks = np.unique((2 * table.axis + table.is_wave)[chosen], return_index=True, return_inverse=True)
         kinds = np.where(table.is_wave[chosen[first]], WAVY, STRAIGHT)
         kinds[0] = CONSTANT
-        scales = np.where(kinds == WAVY, 0.25, 0.5) / max(1, np.count_nonzero(kinds == STRAIGHT))
+        scales = np.where(kinds == WAVY, 0.12, 0.25) / max(1, np.count_nonzero(kinds == STRAIGHT))
         scales[0] = 1
-        return Prior((table.variance / table.frequency**_DECAY)[chosen], blocks, scales, kinds, noise=0.3)
+        return Prior((table.variance / table.frequency**_DECAY)[chosen], blocks, scales, kinds, noise=0.65)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,11 @@ class MainFit:
     features: Features
     values: Floats  # of the table's centred functions at the target's sample
     posterior: Posterior
+
+    @property
+    def promise(self) -> float:
+        """A first guess at the share of y's variance that is signal. Some may lie beyond the main effects."""
+        return max(1 - self.posterior.prior.noise, 0) + 0.05
 
     @cached_property
     def sample_shares(self) -> Floats:
