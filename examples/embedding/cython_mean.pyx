@@ -1,3 +1,4 @@
+# cython: boundscheck=False
 """Calls a fitted model from a Cython loop, without the GIL.
 
     include=$(python -P -c "import armfast; print(armfast.get_include())")
