@@ -178,7 +178,7 @@ class ARM(Mixer):
         """Return a table of each candidate's weight, held-out loss and time."""
         fit = self._mixture
         title = f"ARM of {len(fit.names)} candidates on {fit.splits.rows:,} rows and {fit.splits.count} splits"
-        return summarise(title, fit.names, fit.weights, fit.mc_error, fit.losses.get(), fit.seconds, fit.failures)
+        return summarise(title, fit, fit.mc_error, fit.losses.get(), fit.seconds, fit.failures)
 
 
 def _has_holdout(rules: list[Rule]) -> bool:

@@ -1,10 +1,11 @@
-"""What ARM's summary shows of each candidate."""
+"""What a mixer's summary shows of each candidate."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from armfast.mixing.evidence import Evidence
+from armfast.mixing.mixture import Mixture
 from armfast.reports.summary import Summary
 from armfast.support.arrays import Floats
 from armfast.support.records import record
@@ -48,29 +49,38 @@ def _error_of_mean(values: Floats, clusters: np.ndarray) -> float:
 
 
 def summarise(
-    title: str,
-    names: Sequence[str],
-    weights: Floats,
-    mc_error: Floats,
-    losses: Losses,
-    seconds: Floats,
-    failures: Sequence[str | None],
+    title: str, mixture: Mixture, mc_error: Floats, losses: Losses, seconds: Floats, failures: Sequence[str | None]
 ) -> Summary:
-    header = ("candidate", "weight", "MC error", "held-out loss", "over best", "its se", "seconds")
-    order = np.lexsort((losses.mean, -weights))
-    rows = []
-    for j in order[:_MOST_SHOWN]:
-        loss = _shown(losses.mean[j], ".4g"), _shown(losses.excess[j], "+.2g"), _shown(losses.excess_error[j], ".2g")
-        rows.append((names[j], f"{weights[j]:.3f}", _shown(mc_error[j], ".3f"), *loss, f"{seconds[j]:.3g}"))
-    notes = [
+    columns = {
+        "weight": (mixture.weights, ".3f"),
+        "MC error": (mc_error, ".3f"),
+        "held-out loss": (losses.mean, ".4g"),
+        "over best": (losses.excess, "+.2g"),
+        "its se": (losses.excess_error, ".2g"),
+        "seconds": (seconds, ".3g"),
+    }
+    note = (
         "The loss is the mean squared error. A weight is not the probability that a model is true: a loss within two "
         "standard errors of the best could be the best."
-    ]
-    if len(order) > _MOST_SHOWN:
-        rest = order[_MOST_SHOWN:]
-        notes.append(f"{len(rest)} more candidates share a weight of {weights[rest].sum():.3f}.")
+    )
+    return tabulate(title, mixture, columns, losses.mean, note, failures)
+
+
+def tabulate(
+    title: str,
+    mixture: Mixture,
+    columns: dict[str, tuple[Floats, str]],
+    losses: Floats,
+    note: str,
+    failures: Sequence[str | None],
+) -> Summary:
+    """List the heaviest candidates, and among equals those of least loss. A column is its values and their format."""
+    order, names, notes = np.lexsort((losses, -mixture.weights)), mixture.names, [note]
+    rows = [(names[j], *(_shown(values[j], style) for values, style in columns.values())) for j in order[:_MOST_SHOWN]]
+    if len(rest := order[_MOST_SHOWN:]):
+        notes.append(f"{len(rest)} more candidates share a weight of {mixture.weights[rest].sum():.3f}.")
     notes += [f"{name} {failure}" for name, failure in zip(names, failures, strict=True) if failure]
-    return Summary(title, header, rows, notes)
+    return Summary(title, ("candidate", *columns), rows, notes)
 
 
 def _shown(value: float, style: str) -> str:

@@ -12,6 +12,7 @@ from armfast.mixing.candidate import Entrant, prepare, read_candidates, read_tra
 from armfast.mixing.cells import Cells, Sums
 from armfast.mixing.laws import Normal
 from armfast.mixing.mixture import Mixer, Mixture, as_member, report_failures, schema_for
+from armfast.mixing.report import tabulate
 from armfast.mixing.scoring import Judge, Rule
 from armfast.mixing.splits import GivenSplits
 from armfast.mixing.trial import RefitJob, Trial, form_teams
@@ -26,7 +27,6 @@ from armfast.support.records import record
 
 FOLDS = 10
 _TIE = 1e-10  # per row; criteria this close differ by rounding alone
-_MOST_SHOWN = 40
 _SQUARE_ERROR = Rule((Normal(),), "own", False)  # the cheapest rule that makes a trial find the residuals
 
 # A candidate's fit on all rows, its criterion, and what went wrong with it.
@@ -106,13 +106,12 @@ class Select(Mixer):
 
     def summary(self) -> Summary:
         """Return a table of each candidate's criterion, best first."""
-        fit, best, values = self._mixture, self.best_index_, self._mixture.values.tolist()
-        order = np.lexsort((fit.values, -fit.weights))
-        rows = [(fit.names[j], f"{values[j]:.2f}", f"{values[j] - values[best]:+.2f}") for j in order[:_MOST_SHOWN]]
-        notes = [f"{len(order) - _MOST_SHOWN} more candidates did worse."] * (len(order) > _MOST_SHOWN)
-        notes += [f"{name} {failure}" for name, failure in zip(fit.names, fit.failures, strict=True) if failure]
-        title = f"Select chose {fit.names[best]} from {len(order)} candidates"
-        return Summary(title, ("candidate", fit.criterion.upper(), "over best"), rows, notes)
+        fit, best = self._mixture, self.best_index_
+        with np.errstate(invalid="ignore"):
+            columns = {fit.criterion.upper(): (fit.values, ".2f"), "over best": (fit.values - fit.values[best], "+.2f")}
+        title = f"Select chose {fit.names[best]} from {len(fit.names)} candidates"
+        note = "The criterion is in units of −2 log-likelihood."
+        return tabulate(title, fit, columns, fit.values, note, fit.failures)
 
 
 def _deviance(entrant: Entrant, errors: Any, data: Data) -> float:

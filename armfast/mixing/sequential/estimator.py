@@ -12,6 +12,7 @@ from armfast.inputs.training import Training
 from armfast.mixing.candidate import Entrant, is_built_in, prepare, read_candidates, read_training_for
 from armfast.mixing.foreign import predict_foreign
 from armfast.mixing.mixture import Mixer, Mixture, as_member, report_failures, schema_for
+from armfast.mixing.report import tabulate
 from armfast.mixing.sequential.history import History
 from armfast.mixing.sequential.outcome import Outcome
 from armfast.mixing.sequential.passes import Passes
@@ -23,8 +24,6 @@ from armfast.reports.summary import Summary
 from armfast.support import limits
 from armfast.support.arrays import Floats
 from armfast.support.records import record
-
-_MOST_SHOWN = 40
 
 
 @record
@@ -148,16 +147,11 @@ class SequentialARM(Mixer):
     def summary(self) -> Summary:
         """Return a table of each candidate's latest weight, and its mean over the steps."""
         fit, path = self._mixture, self.weight_path_
-        order, means = np.argsort(-fit.weights, kind="stable"), path.mean(axis=0)
-        rows = [(fit.names[j], f"{fit.weights[j]:.3f}", f"{means[j]:.3f}") for j in order[:_MOST_SHOWN]]
-        notes = ["A weight is not the probability that a model is true."]
-        if len(rest := order[_MOST_SHOWN:]):
-            notes.append(f"{len(rest)} more candidates share a weight of {fit.weights[rest].sum():.3f}.")
-        notes += [f"{name} {failure}" for name, failure in zip(fit.names, fit.failures, strict=True) if failure]
-        title = (
-            f"SequentialARM of {len(order)} candidates on {fit.bookmark.history.rows:,} rows, in {len(path):,} steps"
-        )
-        return Summary(title, ("candidate", "latest weight", "mean weight"), rows, notes)
+        means, rows = path.mean(axis=0), fit.bookmark.history.rows
+        columns = {"latest weight": (fit.weights, ".3f"), "mean weight": (means, ".3f")}
+        title = f"SequentialARM of {len(means)} candidates on {rows:,} rows, in {len(path):,} steps"
+        note = "A weight is not the probability that a model is true."
+        return tabulate(title, fit, columns, -means, note, fit.failures)
 
 
 def _mix(entrants: list[Entrant], outcome: Outcome, training: Training, bookmark: Bookmark) -> State:
