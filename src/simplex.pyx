@@ -69,8 +69,8 @@ def disturb(const double[:, ::1] design, const double[::1] y, double typical, do
             double[:, ::1] out):
     """Fill the rows of `out` with the y for the search, and with the costs.
 
-    That y has jitter, and has lost a least-squares fit, which brings the start near the optimum. No fit changes which
-    rows the optimum pins. This one is of y clipped to a few times its `typical` size, so outliers do not draw it.
+    That y is the residual of a least-squares fit, plus jitter. Taking out a fit brings the start near the optimum, and
+    does not change which rows it pins. The fit is to y clipped near its `typical` size, so outliers do not draw it.
     """
     cdef Py_ssize_t rows = y.shape[0], i, j
     cdef const double* given = &y[0]
@@ -78,11 +78,13 @@ def disturb(const double[:, ::1] design, const double[::1] y, double typical, do
     cdef double* spare = &out[1, 0]
     with nogil:
         for i in range(rows):
-            start[i] = given[i] + jitter * (fabs(given[i]) + typical) * scattered(1, i)
+            start[i] = given[i]
             spare[i] = min(max(given[i], -4 * typical), 4 * typical)
         for j in range(design.shape[0]):
             add_multiple(start, -dot(&design[j, 0], spare, rows), &design[j, 0], rows)
+        typical = min(typical, sqrt(dot(start, start, rows) / rows)) or typical
         for i in range(rows):
+            start[i] += jitter * (fabs(start[i]) + typical) * scattered(1, i)
             spare[i] = 1 + cost_spread * scattered(0, i)
 
 

@@ -74,6 +74,13 @@ def test_the_size_of_an_outlier_does_not_matter():
     assert_allclose(absolute().fit(X, y + 1e15 * is_outlier).coef_, absolute().fit(X, y + 100 * is_outlier).coef_)
 
 
+def test_the_size_of_the_signal_does_not_matter():
+    X, noise = draw("smooth", 2000, 3)
+    X, noise = np.round(X * 1024), np.round(noise * 2**16) / 2**16  # so that the sum below is exact
+    steep = absolute().fit(X, 2**26 * X[:, 0] + noise)
+    assert_allclose(steep.coef_ - [2**26, 0, 0], absolute().fit(X, noise).coef_, atol=1e-7)
+
+
 def test_a_later_dependent_column_is_dropped():
     X, y = draw("dependent", 50, 3)
     model = absolute().fit(X, y)

@@ -12,7 +12,7 @@ from armfast.support.arrays import Bytes, Floats, Indices, chunks
 from armfast.support.interruption import checkpoint
 
 COST_SPREAD = 1e-8
-JITTER = 1e-12  # relative to a typical y
+JITTER = 1e-12  # relative to a typical residual
 ROWS_PER_TERM_TO_NARROW = 900
 _BAND = 3.0  # in standard errors of the pilot fit
 _WORK_PER_CALL = 200_000_000
