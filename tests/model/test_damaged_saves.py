@@ -82,6 +82,16 @@ def damage(entries, pools, rng):
     container[key] = container[key] + rng.choice([-2, -1, 1, 2]) if is_nudged else rng.choice(ODD_VALUES)
 
 
+@contextlib.contextmanager
+def any_safe_failure():
+    """Such a file may describe nonsense, so any exception will do, but not one that only a build with checks raises."""
+    try:
+        yield
+    except Exception as error:
+        if "Out of bounds on buffer access" in str(error):
+            raise
+
+
 @pytest.mark.parametrize("name", SETTINGS)
 def test_damage_behind_a_repaired_checksum_crashes_nothing(name):
     entries, sound_pools = flatten(fitted(name))
@@ -89,11 +99,10 @@ def test_damage_behind_a_repaired_checksum_crashes_nothing(name):
     for _ in range(TRIALS):
         entries, pools = json.loads(text), copy.deepcopy(sound_pools)
         damage(entries, pools, rng)
-        # Such a file may describe another model, or nonsense. Any exception will do, but the process must live.
-        with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+        with warnings.catch_warnings(action="ignore"), any_safe_failure():
             model = rebuild(entries, pools)
             opened += 1
             for method in ("predict", "gradient", "predict_interval", "predict_se", "predict_components"):
-                with contextlib.suppress(Exception):
+                with any_safe_failure():
                     getattr(model, method)(X)
     assert 0 < opened < TRIALS
