@@ -17,7 +17,7 @@ cdef enum:
     TILE_SOURCES = 160
     MOST_POWERS = 4
 
-cdef double BOX_WIDTH = 4.0  # in bandwidths
+cdef double BOX_WIDTH = 4.0  # in the kernel's unit, which is at most a bandwidth
 cdef double REACH = 9.0  # in bandwidths; the kernel is 3e-18 there
 cdef double INTERPOLATION_ERROR = 1e-14  # as a share of the kernel's peak
 
@@ -100,7 +100,7 @@ cdef class Boxes:
     cdef readonly Py_ssize_t count
     cdef readonly object nodes
 
-    def __cinit__(self, const double[::1] points, double bandwidth, Py_ssize_t powers):
+    def __cinit__(self, const double[::1] points, double bandwidth, double unit, Py_ssize_t powers):
         cdef Py_ssize_t first = 0, used = 0, size, most
         nodes = np.empty(points.shape[0])
         self.points, self.node_view, self.starts = points, nodes, np.empty((points.shape[0] + 1, 2), dtype=np.int64)
@@ -108,7 +108,7 @@ cdef class Boxes:
             while first < points.shape[0]:
                 self.starts[self.count, 0], self.starts[self.count, 1] = first, used
                 size, most = 1, min(<Py_ssize_t>BOX_POINTS, points.shape[0] - first)
-                while size < most and points[first + size] - points[first] <= BOX_WIDTH * bandwidth:
+                while size < most and points[first + size] - points[first] <= BOX_WIDTH * unit:
                     size += 1
                 used += place_nodes(&points[first], &size, bandwidth, powers, &self.node_view[used])
                 first += size

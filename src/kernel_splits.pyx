@@ -8,7 +8,7 @@ A *mask* is 1 on a split's training units. A pair of complementary splits shares
 """
 
 from libc.math cimport NAN
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 cdef enum:
     MOST_SUMS = 5
@@ -30,6 +30,30 @@ def estimate(const double[:, ::1] sums, bint is_linear, const double[::1] floors
             out[i] = local_fit(is_linear, &sums[i, 0], floors[i])
             missing += out[i] != out[i]
     return missing
+
+
+def are_complements(const uint8_t[:, ::1] roles, uint8_t both):
+    """Return whether the roles of each unit in splits 2k and 2k + 1 add up to `both`."""
+    cdef const uint8_t* flat = &roles[0, 0]
+    cdef uint8_t differences = roles.shape[1] % 2
+    cdef Py_ssize_t pair
+    for pair in range(roles.shape[0] * roles.shape[1] // 2):
+        differences |= (flat[2 * pair] + flat[2 * pair + 1]) ^ both
+    return differences == 0
+
+
+def fill_masks(const uint8_t[:, ::1] roles, uint8_t train, bint is_paired, double[:, ::1] masks):
+    """Write the mask of each split, or of each pair. Any masks after those pick all rows."""
+    cdef Py_ssize_t unit, cell, cells = roles.shape[1] // 2 if is_paired else roles.shape[1]
+    cdef const uint8_t* given
+    cdef double* mask
+    with nogil:
+        for unit in range(roles.shape[0]):
+            given, mask = &roles[unit, 0], &masks[unit, 0]
+            for cell in range(cells):
+                mask[cell] = <int>(given[2 * cell if is_paired else cell] == train)
+            for cell in range(cells, masks.shape[1]):
+                mask[cell] = 1.0
 
 
 def fill_charges(

@@ -1,6 +1,8 @@
 from armfast.support.arrays import Floats, Indices
 
 LOWEST_EXPONENT: float
+TARGETS_PER_TILE: int
 
-def add_by_match(tile: Floats, sources: Floats, targets: Floats, same: float, other: float) -> None: ...
-def add_sums(tile: Floats, y: Floats, units: Indices, sums: Floats) -> None: ...
+def add_sums(
+    sources: Floats, targets: Floats, penalties: Floats, labels: Floats | None, y: Floats, units: Indices, sums: Floats
+) -> None: ...

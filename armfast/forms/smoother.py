@@ -9,10 +9,10 @@ from armfast._native import kernel_exact, kernel_splits
 from armfast.forms.function import Form
 from armfast.forms.kernel_sums import grid
 from armfast.forms.kernel_sums.line import Field, Kernel
-from armfast.forms.kernel_sums.rows import KernelRows, pick_columns
-from armfast.forms.kernel_sums.space import TARGETS_PER_TILE, Space
+from armfast.forms.kernel_sums.rows import Arranged, KernelRows, pick_columns
+from armfast.forms.kernel_sums.space import Space
 from armfast.forms.words import Words
-from armfast.support.arrays import Floats, chunks
+from armfast.support.arrays import Floats
 from armfast.support.interruption import checkpoint
 from armfast.support.records import record
 
@@ -48,8 +48,8 @@ class Smoother(Form):
         return len(self.rows) * (20 + 4 * len(self.bandwidths) + self.slopes**2)
 
     def write(self, words: Words) -> None:
-        rows, arranged = self.rows, self.rows.arranged
-        words.integer(len(rows), len(rows.columns), rows.numbers, self.degree)
+        rows, arranged = self.rows, self.rows.distinct
+        words.integer(len(arranged.y), len(rows.columns), rows.numbers, self.degree)
         words.integers(rows.columns)
         for array in (self._rates, *(rows.bounds + rows.origin), arranged.x + rows.origin, arranged.y):
             words.reals(array)
@@ -60,8 +60,8 @@ class Smoother(Form):
         points = pick_columns(x, self.rows.columns)
         if self.rows.is_line:
             return self._along_line(self._values_on_line, points)
-        out = np.full(len(points), np.nan) if self.slopes else self._means_in_space(points)
-        until_done(self.exact.fill_values, points, out[:, None])
+        out = np.full(len(points), np.nan) if self.slopes else self.space.means(points)
+        until_done(self._exact.fill_values, points, out[:, None])
         return out
 
     def gradients(self, x: Floats) -> Floats:
@@ -69,14 +69,13 @@ class Smoother(Form):
         if self.rows.is_line:
             slopes = self._along_line(self._slopes_on_line, points)[:, None]
         else:
-            slopes = np.full(points.shape, np.nan)
-            until_done(self.exact.fill_gradients, points, slopes)
+            slopes = np.full(points.shape, np.nan) if self.slopes else self.space.gradients(points)
+            until_done(self._exact.fill_gradients, points, slopes)
         out[:, self.rows.columns] = slopes
         return out
 
-    @cached_property
-    def exact(self) -> kernel_exact.Exact:
-        rows, arranged = self.rows, self.rows.arranged
+    def exact_on(self, arranged: Arranged) -> kernel_exact.Exact:
+        rows = self.rows
         weights = (arranged.log_weight, arranged.log_weight_range)
         return kernel_exact.Exact(arranged.x, arranged.y, *weights, rows.bounds, self._rates, rows.numbers, self.slopes)
 
@@ -87,19 +86,16 @@ class Smoother(Form):
     @cached_property
     def kernel(self) -> Kernel:
         """On a line: with the powers of the distance that the value needs."""
-        (bandwidth,), ((low,), (high,)) = self.bandwidths.tolist(), self.rows.bounds.tolist()
-        return Kernel(bandwidth, min(bandwidth, high - low) or bandwidth, 1 + 2 * self.degree)
+        bandwidth = self.bandwidths.item()
+        return Kernel(bandwidth, min(bandwidth, self.rows.spread) or bandwidth, 1 + 2 * self.degree)
+
+    @cached_property
+    def _exact(self) -> kernel_exact.Exact:
+        return self.exact_on(self.rows.distinct)
 
     @property
     def _rates(self) -> Floats:
         return self.bandwidths**-2.0
-
-    def _means_in_space(self, points: Floats) -> Floats:
-        out, one_unit = np.empty(len(points)), np.zeros(len(self.rows), dtype=np.int64)
-        for part in chunks(len(points), TARGETS_PER_TILE):
-            sums, floors = self.space.sums(points[part], one_unit, 1)
-            kernel_splits.estimate(np.ascontiguousarray(sums[0].T), False, floors, out[part])
-        return out
 
     def _along_line(self, function: Callable[[Floats], Floats], points: Floats) -> Floats:
         """Evaluate a function that wants its points sorted."""
@@ -117,13 +113,15 @@ class Smoother(Form):
     def _values_on_line(self, places: Floats) -> Floats:
         out, field = np.empty(len(places)), self._value_field
         if kernel_splits.estimate(field.sums(places), self.degree == 1, field.floors(places), out):
-            until_done(self.exact.fill_values, places[:, None], out[:, None])
+            until_done(self._exact.fill_values, places[:, None], out[:, None])
         return out
 
     def _slopes_on_line(self, places: Floats) -> Floats:
         field = self._slope_field
         sums, values = field.sums(places), np.empty(len(places))
-        is_any_unsound = kernel_splits.estimate(sums, self.degree == 1, field.floors(places), values)
+        # The slope of a local line divides by the local variance twice, so it needs more of it than the value does.
+        floors = field.floors(places) * (30 if self.degree else 1)
+        is_any_unsound = kernel_splits.estimate(sums, self.degree == 1, floors, values)
         # Means under the kernel's weights, where d is the distance in the kernel's unit.
         _, y, d, yd, *higher = sums.T / np.where(np.isnan(values), np.nan, sums[:, 0])
         pull = field.kernel.unit / field.kernel.bandwidth**2
@@ -134,7 +132,7 @@ class Smoother(Form):
             slope = (yd - y * d) / (dd - d * d)
             out = slope / field.kernel.unit - pull * d / (dd - d * d) * (ydd - values * dd - slope * ddd)
         if is_any_unsound:
-            until_done(self.exact.fill_gradients, places[:, None], out[:, None])
+            until_done(self._exact.fill_gradients, places[:, None], out[:, None])
         return out
 
     @property
@@ -151,4 +149,4 @@ class Smoother(Form):
 
     def _field(self, kernel: Kernel) -> Field:
         condensed = grid.condense(self.rows, self._box_width)
-        return Field(kernel, *(condensed or (self.rows.arranged.x[0], self.rows.arranged.charges)))
+        return Field(kernel, *(condensed or (self.rows.distinct.x[0], self.rows.distinct.charges)))

@@ -40,7 +40,7 @@ static const void *read_smoother(reader *from) {
     out->width = read_count(from);
     out->numbers = read_below(from, out->width + 1);
     out->slopes = read_below(from, 2) * out->numbers;
-    require(from, out->rows > 0 && out->slopes <= MAX_SLOPES);
+    require(from, out->rows > 0 && out->width > 0 && out->slopes <= MAX_SLOPES);
     out->columns = read_indices(from, out->width, from->columns);
     out->rates = read_reals(from, out->width);
     out->low = read_reals(from, out->width);
@@ -58,20 +58,21 @@ static inline double clamp(double value, double low, double high) {
     return value < low ? low : value > high ? high : value;
 }
 
-/* Subtracts half the squared distance in column j from `count` rows' exponents, up to a constant.
+/* Writes `count` rows' exponents less half their squared distance in column j, up to a constant.
    Distances are taken from the nearest point within the bounds, as those from a far point would round to one value. */
 static inline void subtract_distances(const smoother *form, int64_t j, double point, int64_t first, int count,
-                                      double *exponents) {
+                                      const double *exponents, double *out) {
     const double *x = form->x + j * form->rows + first;
     double half_rate = form->rates[j] / 2, inside = clamp(point, form->low[j], form->high[j]);
     double pull = clamp(clamp(point - inside, -1e150, 1e150) * form->rates[j], -1e200, 1e200);
-    if (j >= form->numbers) for (int i = 0; i < count; i++) exponents[i] -= x[i] == point ? 0 : half_rate;
-    else for (int i = 0; i < count; i++) exponents[i] -= (x[i] - inside) * (half_rate * (x[i] - inside) - pull);
+    if (j >= form->numbers) for (int i = 0; i < count; i++) out[i] = exponents[i] - (x[i] == point ? 0 : half_rate);
+    else
+        for (int i = 0; i < count; i++) out[i] = exponents[i] - (x[i] - inside) * (half_rate * (x[i] - inside) - pull);
 }
 
 static inline double line_exponent(const smoother *form, double point, int64_t row) {
     double exponent = 0;
-    subtract_distances(form, 0, point, row, 1, &exponent);
+    subtract_distances(form, 0, point, row, 1, &exponent, &exponent);
     return exponent;
 }
 
@@ -101,27 +102,27 @@ static void find_rows(const smoother *form, const double *point, local_fit *fit)
 /* Writes the log weights of a tile of rows from `first`, and returns how many there are. */
 static inline int tile_exponents(const smoother *form, const double *point, int64_t first, int64_t end, double *out) {
     int count = end - first < SMOOTHER_TILE ? (int)(end - first) : SMOOTHER_TILE;
-    for (int i = 0; i < count; i++) out[i] = form->log_weight[first + i];
-    for (int64_t j = 0; j < form->width; j++) subtract_distances(form, j, point[form->columns[j]], first, count, out);
+    subtract_distances(form, 0, point[form->columns[0]], first, count, form->log_weight + first, out);
+    for (int64_t j = 1; j < form->width; j++)
+        subtract_distances(form, j, point[form->columns[j]], first, count, out, out);
     return count;
 }
 
-/* exp(t) for t <= 0, as exp(t / 256) squared 8 times: unlike libm's exp, it runs across vector lanes. */
-static inline double kernel_weight(double t) {
-    static const double inverse_factorials[] = {1 / 3628800.0, 1 / 362880.0, 1 / 40320.0, 1 / 5040.0, 1 / 720.0,
-                                                1 / 120.0,     1 / 24.0,     1 / 6.0,     0.5,        1.0, 1.0};
-    double small = (t > NEGLIGIBLE ? t : NEGLIGIBLE) / 256, power = 1 / 39916800.0;
-    for (int k = 0; k < 11; k++) power = power * small + inverse_factorials[k];
-    for (int k = 0; k < 8; k++) power *= power;
-    return t > NEGLIGIBLE ? power : 0;
-}
-
-/* Writes the weights of a tile of rows, then zeros up to a multiple of 8, and returns how many rows there are. */
+/* Writes the weights of a tile of rows, and returns how many there are.
+   exp(t) is exp(t / 256) squared 8 times: unlike libm's exp, that runs across vector lanes. */
 static inline int tile_weights(const smoother *form, const double *point, const local_fit *fit, int64_t first,
                                double *out) {
+    static const double inverse_factorials[] = {1 / 3628800.0, 1 / 362880.0, 1 / 40320.0, 1 / 5040.0, 1 / 720.0,
+                                                1 / 120.0,     1 / 24.0,     1 / 6.0,     0.5,        1.0, 1.0};
     int count = tile_exponents(form, point, first, fit->end, out), padded = (count + 7) / 8 * 8;
     for (int i = count; i < padded; i++) out[i] = -INFINITY;
-    for (int i = 0; i < padded; i++) out[i] = kernel_weight(out[i] - fit->top);
+    for (int i = 0; i < padded; i++) {
+        double t = out[i] - fit->top, small = t / 256, root = 1 / 39916800.0;
+        for (int k = 0; k < 11; k++) root = root * small + inverse_factorials[k];
+        out[i] = t > NEGLIGIBLE ? root : 0;
+    }
+    for (int i = 0; i < padded; i++)
+        for (int k = 0; k < 8; k++) out[i] *= out[i];
     return count;
 }
 

@@ -90,7 +90,7 @@ class TunedBandwidth(KernelFamily):
         (learner,), rows = self.learners, self._rows
         ladder = learner.rule
         assert isinstance(ladder, Ladder)
-        if batch.training_counts.max() > learner.tuning_rows or self._divides_a_group(batch):
+        if batch.training_counts.max() > learner.tuning_rows(self.data) or self._divides_a_group(batch):
             return
         steps = learner.best_steps(ladder, HeldOut(rows, Masks.of(batch, rows), self.data.groups), self.data)
         out = np.empty((len(rows), len(batch)))

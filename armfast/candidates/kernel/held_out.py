@@ -45,11 +45,19 @@ class HeldOut:
 
     def _tiles(self, smoother: Smoother, sides: tuple[float, ...]) -> Iterator[tuple[slice, float, Floats]]:
         """Yield slices of the arranged rows, each with a side and the residuals on it."""
-        masks, y, labels = self.masks, self.rows.arranged.y, self._sums.labels
+        masks, y, groups = self.masks, self.rows.arranged.y, self._sums.groups
         units, values = masks.units, masks.values
         for part, sums, floors, own_sums in self._sums.runs(smoother):
             for side in masks.sides(*sides):
                 tile = np.empty((len(floors), masks.cells))
                 if kernel_splits.find_residuals(sums, floors, y[part], own_sums, units[part], values, side, tile):
-                    until_done(smoother.exact.fill_residuals, part.start, labels, units, values, side, tile)
+                    until_done(
+                        smoother.exact_on(self.rows.arranged).fill_residuals,
+                        part.start,
+                        groups,
+                        units,
+                        values,
+                        side,
+                        tile,
+                    )
                 yield part, side, tile

@@ -17,7 +17,7 @@ from armfast.model.learner import Fit, Learner, Trained
 from armfast.support.arrays import Floats, Indices
 from armfast.support.records import record
 
-_TUNING_ROWS_ON_LINE = 200_000
+_TUNING_ROWS_ON_LINE = 100_000
 _TUNING_WORK = 20_000_000  # for each bandwidth tried in several columns, in kernel values
 
 
@@ -37,11 +37,11 @@ class KernelLearner(Learner):
 
     family = KernelFamily
 
-    @property
-    def tuning_rows(self) -> int:
+    def tuning_rows(self, data: Data) -> int:
         """The most rows that are cross-validated. More are sampled."""
         if len(self.columns) == self.numbers == 1:
-            return _TUNING_ROWS_ON_LINE
+            # Deep inside a group that fills a stretch of the line, a row needs the exact loop.
+            return _TUNING_ROWS_ON_LINE if data.groups is None else _TUNING_ROWS_ON_LINE // 10
         slopes = self.degree * self.numbers
         cost = 1 + len(self.columns) / 20 + (3 + slopes**2 / 20 if slopes else 0)
         return max(500, math.isqrt(int(_TUNING_WORK / cost)))
@@ -75,9 +75,10 @@ class KernelLearner(Learner):
         return ladder.search(score, masks.training_totals(None), negligible)
 
     def _choose_step(self, ladder: Ladder, rows: KernelRows, data: Data) -> int:
-        if len(data) <= self.tuning_rows:
+        most = self.tuning_rows(data)
+        if len(data) <= most:
             return int(self.best_steps(ladder, HeldOut(rows, groups=data.groups), data)[0])
-        sample = data.take(np.random.default_rng(0).choice(len(data), self.tuning_rows, replace=False))
+        sample = data.take(np.random.default_rng(0).choice(len(data), most, replace=False))
         step = self._choose_step(ladder, self.rows_of(sample), sample)
         # The best bandwidth falls as the number of independent units to the power −1 / (4 + columns).
         octaves = math.log2(_independent_units(data) / _independent_units(sample)) / (4 + len(self.columns))

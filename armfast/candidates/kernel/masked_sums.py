@@ -10,7 +10,6 @@ from armfast._native import aligned, kernel_line, kernel_splits
 from armfast.candidates.kernel.masks import Masks
 from armfast.forms.kernel_sums.line import DIRECT, INTERPOLATED, Field, Kernel
 from armfast.forms.kernel_sums.rows import KernelRows
-from armfast.forms.kernel_sums.space import TARGETS_PER_TILE
 from armfast.forms.smoother import Smoother
 from armfast.support.arrays import Floats, Indices, chunks
 
@@ -31,8 +30,8 @@ class MaskedSums:
     """A row is left out of its own sums, and so is its whole group if `groups` are given. One thread may use this."""
 
     def __init__(self, rows: KernelRows, masks: Masks, groups: Indices | None) -> None:
-        self.rows, self.masks, self._has_groups = rows, masks, groups is not None
-        self.labels = rows.arranged.order if groups is None else groups[rows.arranged.order]
+        self.rows, self.masks = rows, masks
+        self.groups = None if groups is None else groups[rows.arranged.order]
         self._run_size = _CELLS_PER_RUN // masks.cells
         self._last_field: Field | None = None
 
@@ -48,18 +47,18 @@ class MaskedSums:
             yield Run(part, np.zeros((count, 2, self.masks.cells)), np.full(count, np.inf), np.empty((count, 0)))
 
     def _in_space(self, smoother: Smoother) -> Iterator[Run]:
-        labels, units, masks = self.labels.astype(np.float64), self.masks.units, self.masks.values
-        for part in chunks(len(self.rows), TARGETS_PER_TILE if len(masks) < 2_000 else TARGETS_PER_TILE // 4):
-            by_unit, floors = smoother.space.sums(self.rows.x[part], units, len(masks), (labels, labels[part]))
-            sums = (by_unit.reshape(len(masks), -1).T @ masks).reshape(2, len(floors), -1)
+        labels = (self.rows.arranged.order if self.groups is None else self.groups).astype(np.float64)
+        units, masks = self.masks.units, self.masks.values
+        for part, by_unit, floors in smoother.space.sums_by_unit(self.rows.x, units, len(masks), labels):
+            sums = (by_unit.reshape(len(masks), -1).T @ masks).reshape(2, -1, masks.shape[1])
             yield Run(part, sums.transpose(1, 0, 2), floors, np.empty((len(floors), 0)))
 
     def _on_line(self, kernel: Kernel) -> Iterator[Run]:
         arranged, field = self.rows.arranged, self._field(kernel)
         x = arranged.x[0]
-        is_direct = len(field.sources) == len(x) and not self._has_groups
+        is_direct = len(field.sources) == len(x) and self.groups is None
         floors = kernel.floors(x, x, arranged.weight, DIRECT if is_direct else INTERPOLATED)
-        own_sums = self._sums_within_groups(kernel) if self._has_groups else arranged.charges
+        own_sums = arranged.charges if self.groups is None else self._sums_within_groups(kernel)
         for part, sums in field.runs(x, self._run_size):
             yield Run(part, sums.reshape(len(sums), 2 * kernel.powers, -1), floors[part], own_sums[part])
 
@@ -106,5 +105,6 @@ class MaskedSums:
     @cached_property
     def _by_group(self) -> tuple[Indices, Indices]:
         """The order that brings each group's rows together, still sorted, and each group's first place and size."""
-        sizes = np.bincount(self.labels)
-        return self.labels.argsort(kind="stable"), np.column_stack([sizes.cumsum() - sizes, sizes])[sizes > 0]
+        assert self.groups is not None
+        sizes = np.bincount(self.groups)
+        return self.groups.argsort(kind="stable"), np.column_stack([sizes.cumsum() - sizes, sizes])[sizes > 0]

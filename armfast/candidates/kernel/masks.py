@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armfast._native import aligned
+from armfast._native import aligned, kernel_splits
 from armfast.forms.kernel_sums.rows import KernelRows
-from armfast.inputs.batch import TRAIN, Batch
-from armfast.support.arrays import Bytes, Floats, Indices
+from armfast.inputs.batch import SCORE, TRAIN, Batch
+from armfast.support.arrays import Floats, Indices
 
 # In a pair of complements, each row is tested once and trains once, so the pair's residuals fall into two *sides*.
 # Each is named by the mask's value at which its cell belongs to the second split. Other splits have a single side.
@@ -30,15 +30,14 @@ class Masks:
     @staticmethod
     def of(batch: Batch, rows: KernelRows, splits: Indices | None = None) -> "Masks":
         units = rows.arranged.order if batch.units is None else batch.units[rows.arranged.order]
-        roles = batch.unit_roles if splits is None else batch.unit_roles.take(splits, axis=1)
-        trains, uses_all = (roles == TRAIN).view(np.uint8), roles.all()
+        roles = np.ascontiguousarray(batch.unit_roles) if splits is None else batch.unit_roles.take(splits, axis=1)
         # A complement's sums come by subtraction, and only on a line is it cheap to mend what that loses.
-        is_paired = bool(rows.is_line and uses_all and _comes_in_complements(trains))
-        trains = trains[:, ::2] if is_paired else trains
-        cells = trains.shape[1]
+        is_paired = rows.is_line and kernel_splits.are_complements(roles, TRAIN + SCORE)
+        cells = roles.shape[1] // (1 + is_paired)
         values = aligned.empty(len(roles), _padded(cells + is_paired))
-        values[:, :cells], values[:, cells:] = trains, 1
-        return Masks(units, values, values if uses_all else np.where(roles, trains, -1.0), cells, is_paired)
+        kernel_splits.fill_masks(roles, TRAIN, is_paired, values)
+        uses_all = is_paired or roles.all()
+        return Masks(units, values, values if uses_all else np.where(roles, values[:, :cells], -1.0), cells, is_paired)
 
     @property
     def splits(self) -> int:
@@ -64,10 +63,3 @@ def _padded(count: int) -> int:
     """Round a long row up to whole cache lines."""
     line = aligned.DOUBLES_PER_LINE
     return count if count < 2 * line else -(-count // line) * line
-
-
-def _comes_in_complements(trains: Bytes) -> bool:
-    if trains.shape[1] % 2:
-        return False
-    pairs = np.ascontiguousarray(trains).view(np.uint16)
-    return bool(((pairs == 0x0001) | (pairs == 0x0100)).all())

@@ -32,14 +32,14 @@ class Kernel(NamedTuple):
     """The Gaussian, times each of the first `powers` powers of (source − target) / unit."""
 
     bandwidth: float
-    unit: float
+    unit: float  # the bandwidth, or the rows' spread if that is less: the scale of a local variance
     powers: int
 
     def boxes(self, points: Floats, columns: int) -> kernel_line.Boxes | None:
         """Return boxes over points that each have this many charges, or None if they would save no work."""
         if len(points) * (columns + 20) < 10_000:
             return None
-        boxes = kernel_line.Boxes(points, self.bandwidth, self.powers)
+        boxes = kernel_line.Boxes(points, self.bandwidth, self.unit, self.powers)
         return boxes if len(boxes.nodes) < len(points) else None
 
     def floors(self, targets: Floats, sources: Floats, weight: Floats, trust: Trust = INTERPOLATED) -> Floats:

@@ -1,5 +1,6 @@
 """The training rows that a smoother keeps."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +32,12 @@ class Arranged:
     log_weight: Floats
     log_weight_range: float
     charges: Floats  # rows × (w, w y)
+
+    @staticmethod
+    def of(order: Indices, x: Floats, y: Floats, weight: Floats) -> "Arranged":
+        log_weight, charges = np.log(weight), np.empty((len(y), 2))
+        charges[:, 0], charges[:, 1] = weight, weight * y
+        return Arranged(order, x, y, weight, log_weight, float(log_weight.max() - log_weight.min()), charges)
 
 
 @record
@@ -76,6 +83,12 @@ class KernelRows:
         """The lowest and the highest value of each column, less the origin."""
         return self._given_bounds - self.origin
 
+    @cached_property
+    def spread(self) -> float:
+        """On a line: about the width of the rows, without a few far ones. It is 0 only if all are tied."""
+        gaps = self.x[:: len(self) // 1000 + 1, 0] - typical(self.x[:, 0])
+        return 2 * math.sqrt(gaps @ gaps / len(gaps)) or float(self.bounds[1, 0] - self.bounds[0, 0])
+
     def less_origin(self, x: Floats) -> Floats:
         return x - self.origin if self.origin else x
 
@@ -83,9 +96,16 @@ class KernelRows:
     def arranged(self) -> Arranged:
         order = self.x[:, 0].argsort() if self.is_line else np.arange(len(self))
         x = np.ascontiguousarray(self.less_origin(self.x.take(order, axis=0)).T)
-        y = self.y[order] - self.centre
         weight = np.ones(len(self)) if self.weight is None else self.weight[order]
-        log_weight = np.log(weight)
-        charges = np.empty((len(self), 2))
-        charges[:, 0], charges[:, 1] = weight, weight * y
-        return Arranged(order, x, y, weight, log_weight, float(log_weight.max() - log_weight.min()), charges)
+        return Arranged.of(order, x, self.y[order] - self.centre, weight)
+
+    @cached_property
+    def distinct(self) -> Arranged:
+        """On a line, tied rows become one, with their total weight and their mean y. That changes no prediction."""
+        rows = self.arranged
+        is_new = rows.x[0, 1:] != rows.x[0, :-1]
+        if not self.is_line or is_new.all():
+            return rows
+        firsts = np.flatnonzero(np.append(True, is_new))
+        weight, total = (np.add.reduceat(each, firsts) for each in rows.charges.T)
+        return Arranged.of(rows.order[firsts], rows.x.take(firsts, axis=1), total / weight, weight)
