@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Inlines all that a function calls, so that loops over one point, or over a fixed number, are compiled as such. */
-#ifdef __GNUC__
-#define SPECIALISED __attribute__((flatten))
-#else
-#define SPECIALISED
-#endif
-
 /* ---- Reading: every size and index is checked here, once, so that evaluation can trust them. ---- */
 
 #define MAX_COUNT INT32_MAX
