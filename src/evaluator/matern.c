@@ -1,6 +1,5 @@
 /* ---- Matérn sums: kernels about landmarks, on warped and scaled columns. ---- */
 
-#define HAS_MATERN
 #define MAX_MATERN_COLUMNS 50
 #define MATERN_TILE 64
 #define MATERN_KINK 1e-12 /* coordinates closer than this differ by rounding alone */
@@ -48,6 +47,20 @@ static void place_matern_point(const matern *form, const double *x, double *poin
     }
 }
 
+/* exp(-distance) across vector lanes. Coefficients may be large and cancel, so it is good to the last digits. */
+static inline double matern_decay(double distance) {
+    static const double inverse_factorials[] = {
+        1 / 479001600.0, 1 / 39916800.0, 1 / 3628800.0, 1 / 362880.0, 1 / 40320.0, 1 / 5040.0, 1 / 720.0,
+        1 / 120.0,       1 / 24.0,       1 / 6.0,       0.5,          1.0,         1.0};
+    double bounded = distance < 100 ? (distance > 0 ? distance : 0) : 100, series = 1 / 6227020800.0, power;
+    int32_t halvings = (int32_t)(bounded * 1.4426950408889634 + 0.5);
+    double rest = halvings * 6.93147180369123816490e-01 - bounded + halvings * 1.90821492927058770002e-10;
+    uint64_t bits = (uint64_t)(1023 - halvings) << 52;
+    memcpy(&power, &bits, sizeof power);
+    for (int k = 0; k < 13; k++) series = series * rest + inverse_factorials[k];
+    return series * power;
+}
+
 /* At `count` landmarks from `first`, a term is decays * (1 + radii). The radii of the rough kernel are 0. */
 static inline void matern_tile(const matern *form, const double *point, int64_t first, int count, double *decays,
                                double *radii) {
@@ -62,7 +75,7 @@ static inline void matern_tile(const matern *form, const double *point, int64_t 
         else for (int i = 0; i < count; i++) decays[i] += fabs(column[i] - here);
     }
     if (form->is_smooth) for (int i = 0; i < count; i++) radii[i] = sqrt(radii[i]);
-    for (int i = 0; i < count; i++) decays[i] = form->coefficients[first + i] * exp(-decays[i] - radii[i]);
+    for (int i = 0; i < count; i++) decays[i] = form->coefficients[first + i] * matern_decay(decays[i] + radii[i]);
 }
 
 static inline int matern_tile_size(const matern *form, int64_t first) {
@@ -79,7 +92,8 @@ static void add_matern_values(const void *data, double weight, const double *x, 
         for (int64_t first = 0; first < form->count; first += MATERN_TILE) {
             int count = matern_tile_size(form, first);
             matern_tile(form, point, first, count, decays, radii);
-            for (int i = 0; i < count; i++) sum += decays[i] * (1 + radii[i]);
+            for (int i = 0; i < count; i++) radii[i] += 1;
+            sum += tile_dot(decays, radii, count);
         }
         out[row] += weight * sum;
     }
@@ -92,11 +106,13 @@ static void add_matern_gradient(const void *data, double weight, const double *x
     for (int64_t first = 0; first < form->count; first += MATERN_TILE) {
         int count = matern_tile_size(form, first);
         matern_tile(form, point, first, count, decays, radii);
-        for (int64_t j = 0; j < form->numbers; j++)
-            for (int i = 0; i < count; i++) {
-                double ahead = form->landmarks[j * form->count + first + i] - point[j];
-                slopes[j] += decays[i] * (form->is_smooth ? ahead : (ahead > MATERN_KINK) - (ahead < -MATERN_KINK));
-            }
+        for (int64_t j = 0; j < form->numbers; j++) {
+            double ahead[MATERN_TILE];
+            for (int i = 0; i < count; i++) ahead[i] = form->landmarks[j * form->count + first + i] - point[j];
+            if (!form->is_smooth)
+                for (int i = 0; i < count; i++) ahead[i] = ahead[i] > MATERN_KINK ? 1 : ahead[i] < -MATERN_KINK ? -1 : 0;
+            slopes[j] += tile_dot(decays, ahead, count);
+        }
     }
     for (int64_t j = 0; j < form->numbers; j++) {
         const axis *a = form->axes + j;

@@ -35,7 +35,7 @@ class MainEffects:
     @property
     def key(self) -> Hashable:
         """Those prepared from the same rows, with equal keys, give the same fit."""
-        return tuple(axis.column for axis in self.table.terms.axes), self.chosen.tobytes()
+        return tuple(axis.column for axis in self.table.terms.axes), self.table.axis.tobytes(), self.chosen.tobytes()
 
     def fit(self, data: Data) -> "MainFit":
         target, functions = Target.of(data), self.table.terms.with_shares_of(data)

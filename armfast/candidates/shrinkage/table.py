@@ -32,7 +32,7 @@ class Table:
 
     @staticmethod
     def of(layout: Layout, x: Floats) -> "Table":
-        live = _distinct_axes(layout, x)
+        live = np.flatnonzero(layout.sizes).tolist()
         numbers = sum(layout.axes[place].shares is None for place in live)
         count = max(1, min(_FUNCTIONS_PER_NUMBER * (1 + (len(live) < 4)), _FUNCTIONS_OF_NUMBERS // max(numbers, 1)))
         least_share = _least_share([layout.axes[place] for place in live])
@@ -50,25 +50,9 @@ class Table:
         return Table(Terms(layout.axes, np.maximum(places, 0)[:, None], functions[:, None]), places, *rest)
 
 
-def _distinct_axes(layout: Layout, x: Floats) -> list[int]:
-    probe = np.cos(np.arange(len(x)))
-    first_with: dict[tuple[bool, float], int] = {}
-    distinct = []
-    for place in np.flatnonzero(layout.sizes).tolist():
-        values = _standardise(layout.axes[place], x)
-        first = first_with.setdefault((layout.axes[place].shares is None, round(float(values @ probe), 6)), place)
-        if first == place or not np.allclose(values, _standardise(layout.axes[first], x), rtol=0, atol=1e-12):
-            distinct.append(place)
-    return distinct
-
-
-def _standardise(axis: Axis, x: Floats) -> Floats:
-    return (x[:, axis.column] - axis.centre) / axis.half_range
-
-
 def _describe_line(axis: Axis, x: Floats) -> tuple[float, bool, bool]:
     """Return the last three fields of the table for a number's first function, which is √3 times its position."""
-    positions = _standardise(axis, x)
+    positions = (x[:, axis.column] - axis.centre) / axis.half_range
     positions -= positions.mean()
     variance = positions @ positions / len(x)
     return 1 / (3 * variance), False, np.abs(positions).max() > (1 + math.sqrt(2 * math.log(len(x)))) * variance**0.5
