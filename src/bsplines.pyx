@@ -42,11 +42,11 @@ def fill_design(const double[:] x, double low, double slope, const double[:, :, 
 
 def add_sums(
     const double[:] x, double low, double slope, const double[:, :, ::1] pieces, const double[::1] coefficients,
-    const double[::1] y, const double[::1] weight, const int64_t[::1] units, double[:, :] sums,
+    const double[::1] y, const double[::1] weight, const int64_t[::1] units, double[:, ::1] sums,
 ):
     """Add each row's weighted products to its unit's row of `sums`. The target is y less the given spline.
 
-    A unit has SUMS numbers for each term, and then the target's square.
+    A unit has SUMS numbers for each term, and as many for the target, of which the first is its square.
     """
     cdef Py_ssize_t i, j, k, first, intervals = pieces.shape[0] - 2
     cdef double values[4]

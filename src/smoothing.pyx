@@ -144,26 +144,29 @@ def fit(
 
 
 def split_residuals(
-    const double[::1] x, const double[::1] y, const double[::1] weight, const uint8_t[:, ::1] is_training,
-    double df, double penalty, double[:, ::1] table, int64_t[::1] chosen, double[:, ::1] out,
+    const double[::1] x, const double[::1] y, const double[::1] weight, const int64_t[::1] order,
+    const uint8_t[:, :] is_training, double df, double penalty, double[:, ::1] table, int64_t[::1] chosen,
+    double[:, :] out,
 ):
-    """Fit each split of sorted rows as `fit` does. Both matrices are splits x rows.
+    """Fit each split as `fit` does. The vectors are sorted, and `order` holds their places in the matrices.
 
-    A training row's residual is multiplied by sqrt(n / (n - df)). `chosen` is work space, as long as x.
+    Those are rows x splits. A training row's residual is multiplied by sqrt(n / (n - df)). `chosen` is work space.
     """
     cdef Spline spline
     cdef Py_ssize_t split, i, count, place
+    cdef double residual
     cdef double factors[2]
     spline.knots, factors[0] = <Knot*>&table[0, 0], 1
     with nogil:
-        for split in range(is_training.shape[0]):
+        for split in range(is_training.shape[1]):
             count = place = 0
             # No processor could predict a branch on the mask, so these loops have none.
             for i in range(x.shape[0]):
                 chosen[count] = i
-                count += is_training[split, i]
+                count += is_training[order[i], split]
             pool(Rows(&x[0], &y[0], &weight[0]), &chosen[0], count, &spline)
             factors[1] = inflation(&spline, smooth(&spline, choose_penalty(&spline, df, penalty)))
             join_knots(&spline)
             for i in range(x.shape[0]):
-                out[split, i] = inflate(next_residual(&spline, &place, x[i], y[i]), factors[is_training[split, i]])
+                residual = next_residual(&spline, &place, x[i], y[i])
+                out[order[i], split] = inflate(residual, factors[is_training[order[i], split]])

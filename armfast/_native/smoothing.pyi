@@ -8,6 +8,7 @@ def split_residuals(
     x: Floats,
     y: Floats,
     weight: Floats,
+    order: Indices,
     is_training: Bytes,
     df: float,
     penalty: float,

@@ -1,11 +1,11 @@
 """Fits every count of knots on many splits at once.
 
-The counts are not nested, and their Gram matrices are banded, so one product with the splits' masks gives all of them.
+The counts are not nested, and their Gram matrices are banded, so one product with the splits' masks sums each.
 Each count regresses the residuals of its own fit on all rows, which keeps the sums of squares accurate.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,20 +22,26 @@ if TYPE_CHECKING:
 
 _MOST_TERMS = 1_000  # over all counts
 _MOST_UNITS = 1_024  # whose sums are kept
+_LEAST_TEST_SHARE = 1e-5  # of the sum of squares on all rows; a smaller difference has lost too many digits
 _CELLS_IN_CACHE = 100_000
 
 
 class RegressionSplineFamily(Family):
+    """Each count has a span of *columns*: its terms, and then its target. A column has SUMS_PER_TERM sums."""
+
     def __init__(self, learners: Sequence["RegressionSplineLearner"], data: Data) -> None:
         super().__init__(learners, data)
         self._criterion, self._solutions = learners[0].criterion, learners[0].solve_each(data)
         self._bases = learners[0].bases[: len(self._solutions)]
         self._sizes = np.array([basis.size for basis in self._bases])
-        self._terms, self._sums = _spans(self._sizes), _spans(bsplines.SUMS_PER_TERM * self._sizes + 1)
+        stops = (self._sizes + 1).cumsum().tolist()
+        self._columns = list(map(slice, [0, *stops], stops))
+        self._count_of_column = np.arange(len(self._bases)).repeat(self._sizes + 1)
+        self._on_all_rows = np.concatenate([part for each in self._solutions for part in (each.coefficients, [0.0])])
         self._centred_y = data.y - data.y_mean
         self._unit_sums = None
         if data.units is not None and data.units.max() < _MOST_UNITS:
-            self._unit_sums = self._sum_by_unit(slice(None), data.units)
+            self._unit_sums = [self._sum_by_unit(count, slice(None), data.units) for count in range(len(self._bases))]
 
     @classmethod
     def gather(cls, learners: Sequence["RegressionSplineLearner"], data: Data) -> list[Family]:
@@ -56,85 +62,80 @@ class RegressionSplineFamily(Family):
         return learner.choose(self.data, self._solutions)
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
-        best, changes, _ = self._solve(batch)
+        best, changes, _, _ = self._solve(batch)
         residuals = self._residuals_at(slice(None), best, changes)
         if batch.needs_own_residuals:
-            growth = np.sqrt(inflation(batch.training_counts, self._sizes[best]))
-            residuals *= np.where(batch.is_training, growth, 1)
+            residuals *= np.where(batch.is_training, np.sqrt(inflation(batch.counts[0], self._sizes[best])), 1)
         yield residuals
 
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums] | None:
-        if self._unit_sums is None:
+        if not batch.unit_roles.all():
             return None
-        best, changes, train = self._solve(batch)
-        test_sums = self._unit_sums.T @ (batch.unit_roles > TRAIN).astype(float)
-        test = [
-            _square_sum(test_sums[sums], changes[terms]) for sums, terms in zip(self._sums, self._terms, strict=True)
-        ]
+        best, changes, train, totals = self._solve(batch)
+        whole = _square_sum(totals, changes)
+        test = np.where(whole - train >= _LEAST_TEST_SHARE * whole, whole - train, np.nan)
         distinct, row_of_cell = np.unique(rows, return_inverse=True)
-        watched = self._residuals_at(distinct, best, changes)[row_of_cell, splits]
-        own = train * inflation(batch.training_counts, self._sizes[best])
-        return iter([SquareSums(own, np.array(test)[best, np.arange(len(batch))], watched)])
+        watched = slice(splits.max(initial=-1) + 1)
+        residuals = self._residuals_at(distinct, best[watched], changes[:, watched])[row_of_cell, splits]
+        return iter([SquareSums(train * inflation(batch.counts[0], self._sizes[best]), test, residuals)])
 
-    def _solve(self, batch: Batch) -> tuple[Indices, Floats, Floats]:
-        """Return each split's best count, every count's change of coefficients, and the best's sum of squares."""
-        sums, rows, splits = self._training_sums(batch), batch.counts[0], np.arange(len(batch))
-        changes = np.empty((self._terms[-1].stop, len(batch)))
+    def _solve(self, batch: Batch) -> tuple[Indices, Floats, Floats, Floats]:
+        """Return each split's best count, its change from the fit on all rows and its sum of squares; and all rows' sums.
+
+        The changes are columns × splits: 0 in the other counts, and −1 for the best one's target.
+        """
+        rows, splits = batch.counts[0], np.arange(len(batch))
+        changes = np.full((len(self._count_of_column), len(batch)), -1.0)
         square_sums, pivots = np.empty((2, len(self._bases), len(batch)))
-        for count, terms in enumerate(self._terms):
-            bsplines.solve(sums[self._sums[count]], changes[terms], square_sums[count], pivots[count])
+        totals = np.empty((len(changes), bsplines.SUMS_PER_TERM))
+        masks = (batch.is_training if self._unit_sums is None else batch.unit_roles == TRAIN).astype(float)
+        for count, columns in enumerate(self._columns):
+            sums, totals[columns].flat = self._sum_by_split(count, masks)
+            bsplines.solve(sums, changes[columns][:-1], square_sums[count], pivots[count])
         if self.data.weight is not None:
             pivots /= np.exp(batch.totals(np.log(self.data.weight))[0] / rows)
         scores = score(self._criterion, self._sizes[:, None], rows, square_sums, pivots, self.data.smallest_scale)
         best = scores.argmin(axis=0)
+        changes[self._count_of_column[:, None] != best] = 0
         # The plain loop gets a split that pins down no count, or that has a NaN, which counts as least.
         changes[:, ~np.isfinite(scores[best, splits])] = np.nan
-        return best, changes, square_sums[best, splits]
+        return best, changes, square_sums[best, splits], totals
 
-    def _training_sums(self, batch: Batch) -> Floats:
+    def _sum_by_split(self, count: int, masks: Floats) -> tuple[Floats, Floats]:
+        """Return one count's sums × splits, and its sums over all rows."""
         if self._unit_sums is not None:
-            return self._unit_sums.T @ (batch.unit_roles == TRAIN).astype(float)
-        products = (
-            self._sum_by_unit(rows, np.arange(rows.stop - rows.start)).T @ batch.is_training[rows].astype(float)
-            for rows in chunks(len(self.data), _CELLS_IN_CACHE // self._sums[-1].stop)
-        )
-        return sum(products, next(products))
+            return self._unit_sums[count].T @ masks, self._unit_sums[count].sum(axis=0)
+        sums: Any = 0
+        totals: Any = 0
+        for rows in chunks(len(masks), _CELLS_IN_CACHE // (bsplines.SUMS_PER_TERM * self._bases[count].size)):
+            by_row = self._sum_by_unit(count, rows, np.arange(rows.stop - rows.start))
+            sums, totals = by_row.T @ masks[rows] + sums, by_row.sum(axis=0) + totals
+        return sums, totals
 
-    def _sum_by_unit(self, rows: slice, units: Indices) -> Floats:
-        sums = np.zeros((units.max() + 1, self._sums[-1].stop))
-        x, y, weight = self.data.x[rows, self._bases[0].column], self._centred_y[rows], self.data.weight_or_ones[rows]
-        for basis, solution, own in zip(self._bases, self._solutions, self._sums, strict=True):
-            bsplines.add_sums(
-                x, basis.low, basis.slope, basis.pieces, solution.coefficients, y, weight, units, sums[:, own]
-            )
+    def _sum_by_unit(self, count: int, rows: slice, units: Indices) -> Floats:
+        basis, coefficients = self._bases[count], self._solutions[count].coefficients
+        sums = np.zeros((units.max() + 1, bsplines.SUMS_PER_TERM * (basis.size + 1)))
+        x, y, weight = self.data.x[rows, basis.column], self._centred_y[rows], self.data.weight_or_ones[rows]
+        bsplines.add_sums(x, basis.low, basis.slope, basis.pieces, coefficients, y, weight, units, sums)
         return sums
 
     def _residuals_at(self, rows: Indices | slice, best: Indices, changes: Floats) -> Floats:
         """Return rows × splits."""
         x, y = self.data.x[rows], self._centred_y[rows]
-        on_all_rows = np.concatenate([solution.coefficients for solution in self._solutions])
-        is_chosen = np.repeat(np.arange(len(self._bases)), self._sizes)[:, None] == best
-        combination = np.ones((len(changes) + 1, len(best)))
-        combination[:-1] = np.where(is_chosen, -on_all_rows[:, None] - changes, 0)
+        combination = -changes - (self._count_of_column[:, None] == best) * self._on_all_rows[:, None]
         residuals = np.empty((len(x), len(best)))
         for part in chunks(len(x), _CELLS_IN_CACHE // len(changes)):
-            design = np.empty((len(combination), part.stop - part.start))
-            for basis, terms in zip(self._bases, self._terms, strict=True):
-                basis.fill_design(x[part], design[terms])
-            design[-1] = y[part]
+            design = np.empty((len(changes), part.stop - part.start))
+            for basis, columns in zip(self._bases, self._columns, strict=True):
+                basis.fill_design(x[part], design[columns])
+                design[columns.stop - 1] = y[part]
             np.matmul(design.T, combination, out=residuals[part])
         return residuals
 
 
-def _spans(lengths: Indices) -> list[slice]:
-    stops = lengths.cumsum().tolist()
-    return list(map(slice, [0, *stops], stops))
-
-
-def _square_sum(sums: Floats, coefficients: Floats) -> Floats:
-    """Return each split's sum of squares of the target less these coefficients' spline."""
-    by_term = sums[:-1].reshape(len(coefficients), bsplines.SUMS_PER_TERM, -1)
-    factors = by_term[:, 0] * coefficients - 2 * by_term[:, -1]
+def _square_sum(totals: Floats, changes: Floats) -> Floats:
+    """Return the sum of squares on all rows of each split's residuals."""
+    factors = totals[:, :1] * changes - 2 * totals[:, -1:]
     for lag in (1, 2, 3):
-        factors[:-lag] += 2 * by_term[:-lag, lag] * coefficients[lag:]
-    return np.abs(sums[-1] + (factors * coefficients).sum(axis=0))
+        factors[:-lag] += 2 * totals[:-lag, lag, None] * changes[lag:]
+    return np.einsum("ij,ij->j", factors, changes)

@@ -37,11 +37,10 @@ class Points:
 
     def split_residuals(self, is_training: Mask, *, df: float = math.nan, penalty: float = math.nan) -> Floats:
         """Fit each split, by GCV unless told otherwise. Both matrices are rows × splits, as `Family.residuals` has."""
-        x, y, weight = self.sorted
-        masks = np.ascontiguousarray(is_training.take(self.order, axis=0).T).view(np.uint8)
-        table, chosen = np.empty(smoothing.table_shape(len(x))), np.empty(len(x), dtype=np.int64)
-        by_split, residuals = np.empty(masks.shape), np.empty(is_training.shape)
-        for part in chunks(len(masks), _CELLS_PER_CALL // len(x)):
-            smoothing.split_residuals(x, y, weight, masks[part], df, penalty, table, chosen, by_split[part])
-        residuals[self.order] = by_split.T
-        return residuals
+        table, chosen = np.empty(smoothing.table_shape(len(self))), np.empty(len(self), dtype=np.int64)
+        masks, out = is_training.view(np.uint8), np.empty(is_training.shape)
+        for part in chunks(masks.shape[1], _CELLS_PER_CALL // len(self)):
+            smoothing.split_residuals(
+                *self.sorted, self.order, masks[:, part], df, penalty, table, chosen, out[:, part]
+            )
+        return out
