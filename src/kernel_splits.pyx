@@ -44,14 +44,15 @@ def are_complements(const uint8_t[:, ::1] roles, uint8_t both):
 
 def fill_masks(const uint8_t[:, ::1] roles, uint8_t train, bint is_paired, double[:, ::1] masks):
     """Write the mask of each split, or of each pair. Any masks after those pick all rows."""
-    cdef Py_ssize_t unit, cell, cells = roles.shape[1] // 2 if is_paired else roles.shape[1]
+    cdef Py_ssize_t unit, cell, step = 1 + is_paired, cells = roles.shape[1] // step
+    cdef double[2] choices = [0, 1]
     cdef const uint8_t* given
     cdef double* mask
     with nogil:
         for unit in range(roles.shape[0]):
             given, mask = &roles[unit, 0], &masks[unit, 0]
             for cell in range(cells):
-                mask[cell] = <int>(given[2 * cell if is_paired else cell] == train)
+                mask[cell] = choices[given[step * cell] == train]
             for cell in range(cells, masks.shape[1]):
                 mask[cell] = 1.0
 

@@ -81,9 +81,10 @@ static void narrow_to_neighbours(const smoother *form, double point, int64_t lef
     double from_left = line_exponent(form, point, left), from_right = line_exponent(form, point, right);
     double least = (from_left > from_right ? from_left : from_right) + NEGLIGIBLE - form->log_weight_range;
     int64_t first = from_left < least ? right : left, end = (from_right < least ? left : right) + 1;
-    while (first > 0 && line_exponent(form, point, first - 1) >= least) first -= 1 + (end - first) / 8;
-    while (end < form->rows && line_exponent(form, point, end) >= least) end += 1 + (end - first) / 8;
+    while (first > 0 && line_exponent(form, point, first - 1) >= least) first -= 4 + (end - first) / 8;
+    while (end < form->rows && line_exponent(form, point, end) >= least) end += 4 + (end - first) / 8;
     fit->first = first < 0 ? 0 : first;
+    end += (8 - (end - fit->first) % 8) % 8; /* whole vectors are quicker than fewer rows */
     fit->end = end > form->rows ? form->rows : end;
 }
 

@@ -36,7 +36,7 @@ class HeldOut:
         `early` is filled with the first cells of the test side, for the arranged rows.
         """
         masks, weight = self.masks, self.rows.arranged.weight
-        totals = {side: np.zeros((2, masks.cells)) for side in masks.sides(*sides)}
+        totals = {side: masks.zeros(2) for side in masks.sides(*sides)}
         for part, side, tile in self._tiles(smoother, sides):
             kernel_splits.add_squares(tile, weight[part], masks.units[part], masks.roles, totals[side])
             if early is not None and side != OWN_SIDE:

@@ -15,6 +15,8 @@ from armfast.support.arrays import Floats, chunks
 from armfast.support.interruption import checkpoint
 
 _POINTS_PER_CALL = 100_000
+_PARTNERS = 300  # about the most condensed points within reach of another
+_KERNEL_COST, _BOXING_COST = 20, 1_000_000  # in multiplications
 
 
 class Trust(NamedTuple):
@@ -35,9 +37,9 @@ class Kernel(NamedTuple):
     unit: float  # the bandwidth, or the rows' spread if that is less: the scale of a local variance
     powers: int
 
-    def boxes(self, points: Floats, columns: int) -> kernel_line.Boxes | None:
-        """Return boxes over points that each have this many charges, or None if they would save no work."""
-        if len(points) * (columns + 20) < 10_000:
+    def boxes(self, points: Floats, columns: int, partners: int = _PARTNERS) -> kernel_line.Boxes | None:
+        """Return boxes, or None if they would not save work in summing `columns` charges with so many `partners`."""
+        if len(points) * partners * (columns + _KERNEL_COST) < _BOXING_COST:
             return None
         boxes = kernel_line.Boxes(points, self.bandwidth, self.unit, self.powers)
         return boxes if len(boxes.nodes) < len(points) else None
@@ -68,7 +70,7 @@ class Field:
     def runs(self, targets: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
         """Yield the same in runs of about `size` targets."""
         kernel, columns = self.kernel, self.charges.shape[1]
-        if boxes := kernel.boxes(targets, columns):
+        if boxes := kernel.boxes(targets, columns, min(len(self.sources), _PARTNERS)):
             at_nodes = self.sums(boxes.nodes)
             for box, part in boxes.runs(size):
                 checkpoint()

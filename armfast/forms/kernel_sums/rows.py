@@ -34,10 +34,15 @@ class Arranged:
     charges: Floats  # rows × (w, w y)
 
     @staticmethod
-    def of(order: Indices, x: Floats, y: Floats, weight: Floats) -> "Arranged":
-        log_weight, charges = np.log(weight), np.empty((len(y), 2))
+    def of(order: Indices, x: Floats, y: Floats, weight: Floats | None) -> "Arranged":
+        if weight is None:
+            weight, log_weight, log_weight_range = np.ones(len(y)), np.zeros(len(y)), 0.0
+        else:
+            log_weight = np.log(weight)
+            log_weight_range = float(np.ptp(log_weight))
+        charges = np.empty((len(y), 2))
         charges[:, 0], charges[:, 1] = weight, weight * y
-        return Arranged(order, x, y, weight, log_weight, float(log_weight.max() - log_weight.min()), charges)
+        return Arranged(order, x, y, weight, log_weight, log_weight_range, charges)
 
 
 @record
@@ -96,7 +101,7 @@ class KernelRows:
     def arranged(self) -> Arranged:
         order = self.x[:, 0].argsort() if self.is_line else np.arange(len(self))
         x = np.ascontiguousarray(self.less_origin(self.x.take(order, axis=0)).T)
-        weight = np.ones(len(self)) if self.weight is None else self.weight[order]
+        weight = None if self.weight is None else self.weight[order]
         return Arranged.of(order, x, self.y[order] - self.centre, weight)
 
     @cached_property
