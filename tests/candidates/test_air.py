@@ -193,6 +193,14 @@ def test_one_far_row_does_not_bar_its_column():
     assert np.mean((af.AIR().fit(X, y).predict(X) - y) ** 2) < 0.02
 
 
+def test_terms_do_not_cancel_on_clustered_values():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.choice([1, 3, 7, 14, 28, 56, 90, 91, 100, 120, 180, 365], 800), rng.uniform(size=800)])
+    y = np.log(X[:, 0]) * (1 + X[:, 1]) + 0.3 * np.sin(X[:, 0] ** 2) + 0.5 * rng.normal(size=800)
+    between = af.AIR().fit(X, y).predict(rng.uniform([1, 0], [365, 1], (500, 2)))
+    assert np.abs(between - y.mean()).max() < np.ptp(y)
+
+
 @pytest.mark.parametrize("search", ["greedy", "exhaustive"])
 def test_leverage_and_terms_stay_clear_of_their_limits(search):
     X = np.random.default_rng(0).lognormal(size=(24, 1))

@@ -30,7 +30,7 @@ class Catalogue:
 
     @staticmethod
     def of(layout: Layout, fixed: Indices, max_truncation: int | None, rows: int) -> "Catalogue":
-        # A last axis with one choice and no levels stands for the padding of `members`.
+        # An extra axis, with one choice and no levels, stands for the padding of `members`.
         is_category = np.array([axis.shares is not None for axis in layout.axes] + [False])
         sizes = np.array([*layout.sizes, 1])
         levels = (sizes * is_category)[layout.members]

@@ -159,7 +159,7 @@ def _read_truncation(truncation: Any, layout: Layout, schema: Schema) -> Indices
 
 
 def _read_count(count: Any, argument: str) -> int:
-    """Any count past the limit on terms acts alike, so it is cut to one that NumPy can hold."""
+    """Any count past the limit on terms acts alike, so a huge one is cut to one that NumPy can hold."""
     return min(whole_number(count, argument), 1_000_000_000)
 
 

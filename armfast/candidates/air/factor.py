@@ -74,11 +74,12 @@ class Factor:
         inverse[is_dependent] = 0
         return inverse
 
-    def coefficients(self) -> Floats:
+    def solve(self, effects: Floats) -> Floats:
+        """Turn coefficients of the orthonormal terms into those of the terms themselves."""
         from scipy.linalg import lapack
 
         lower = self.lower[: self.size, : self.size]
-        return lapack.dtrtrs((lower + np.diag(lower.diagonal() == 0)).T, self.effects[: self.size])[0]
+        return lapack.dtrtrs((lower + np.diag(lower.diagonal() == 0)).T, effects[: self.size])[0]
 
     def left_out_residuals(self) -> Floats:
         """Weighted, and NaN on a row that the fit passes through whatever its y."""

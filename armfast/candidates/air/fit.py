@@ -33,7 +33,7 @@ def keep_fit(selection: Selection, path: Path, order: Indices | slice) -> AIRFit
     factor, catalogue, data = selection.factor, selection.catalogue, selection.design.data
     kept = np.flatnonzero(factor.lower.diagonal()[: factor.size])
     terms = _with_constant(catalogue.terms(selection.components[kept[1:]], selection.positions[kept[1:]]))
-    series = Series(terms.with_shares_of(data), factor.coefficients()[kept])
+    series = Series(terms.with_shares_of(data), factor.solve(factor.effects)[kept])
     function = Function.of(data.x.shape[1], data.y_mean, series)
     leverage, left_out = np.empty((2, len(data)))
     leverage[order], left_out[order] = (1 - factor.slack).clip(0, 1), _left_out_residuals(selection, function)

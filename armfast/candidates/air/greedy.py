@@ -104,9 +104,8 @@ class _Greedy:
         owners, positions, edges = catalogue.between(components, _preceding(components, counts, self.counts), counts)
         selection.append(owners, positions)
         fitness = self._fitness(mark.size - 1).tolist()
-        for move, (component, (first, last)) in enumerate(
-            zip(components.tolist(), pairwise(edges.tolist()), strict=True)
-        ):
+        for move, (first, last) in enumerate(pairwise(edges.tolist())):
+            component = components[move]
             width, toll = int(catalogue.widths[component]), 0 if self.counts[component] else tolls[component]
             end = min(range(first + width, last + 1, width), key=fitness.__getitem__)
             if fitness[end] + toll < fitness[first] - _LEAST_GAIN:

@@ -13,6 +13,7 @@ from armfast.support.arrays import Floats, Indices, chunks
 _SHORTLIST_TERMS = 128
 _PATIENCE = 2  # shortlists in a row, after which the components not yet in the model count as idle
 _TERMS_PER_PASS = 1_000
+_RIDGE_ROWS = 10  # the ridge on a proposal weighs as much as this many rows, while y is all noise
 _LEAST_NEW_SHARE = 1e-12  # of a term's square sum; a Gram matrix cannot tell less from rounding error
 # The guesses are lenient, as shares of a term's price, so that the criterion decides the close cases.
 _PRICE_TO_ADD, _PRICE_TO_REMOVE = 0.9, 1.5
@@ -83,7 +84,7 @@ def additions(selection: Selection, windows: Windows) -> tuple[Indices, Indices]
         shared += factor.q[: factor.size, rows] @ design.T
         targets += design @ factor.residual[rows]
     least_pivots, widths = _LEAST_NEW_SHARE * gram.diagonal(), catalogue.widths[components]
-    gram -= shared.T @ shared
+    gram += _cancellation_penalty(selection, gram.diagonal(), shared) - shared.T @ shared
     search = stepwise.Stepwise(gram, targets, least_pivots, edges, widths, tolls, True)
     # As the terms use up the rows, the best of many moves gains ever more by chance.
     leniency = _PRICE_TO_ADD * (selection.rows / selection.spare_rows) ** 2
@@ -101,6 +102,19 @@ def removals(selection: Selection, components: Indices, counts: Indices, tolls: 
     search = stepwise.Stepwise(gram, coefficients, _LEAST_NEW_SHARE * gram.diagonal(), edges, widths, tolls, False)
     places, moved = _run(search, selection, _PRICE_TO_REMOVE, len(order))
     return components[places], counts[places] - moved // widths[places]
+
+
+def _cancellation_penalty(selection: Selection, squares: Floats, shared: Floats) -> Floats:
+    """Return a ridge on all the standardised coefficients that the candidates would move.
+
+    It discounts gains that take large terms which cancel on the rows, as those would not cancel between the rows.
+    It fades with the noise, and only ranks the moves: the fit itself is plain least squares.
+    """
+    factor = selection.factor
+    spreads = np.linalg.norm(factor.lower[: factor.size, 1 : factor.size], axis=1)
+    moved = factor.solve(shared) * spreads[:, None]
+    strength = min(_RIDGE_ROWS / selection.rows, 0.1) * _variance(selection) / selection.design.data.y_spread**2
+    return strength * (moved.T @ moved + np.diag(squares - shared[0] ** 2))
 
 
 def _variance(selection: Selection) -> float:
