@@ -1,16 +1,19 @@
 """`splits="auto"`: stop when further splits would no longer move the predictions."""
 
+import math
+
 import numpy as np
 
 from armfast.mixing.evidence import Evidence
-from armfast.mixing.weighting import Weights
+from armfast.mixing.weighting import Weights, arm_weights
 
 TOLERANCE = 0.01  # the Monte Carlo variance of the predictions, as a share of their held-out squared error
+_MOST_GROWTH = 4  # an early estimate of that variance is too rough to jump further on
 
 
 def first_count(rows: int) -> int:
     """Fewer splits could agree by chance. On more rows, each split tells more."""
-    return 8 if rows <= 1500 else 2
+    return 8 if rows <= 200 else 4 if rows <= 2000 else 2
 
 
 def next_count(evidence: Evidence, weights: Weights) -> int:
@@ -18,9 +21,11 @@ def next_count(evidence: Evidence, weights: Weights) -> int:
     is_live = weights.values > 0
     errors = evidence.watched_errors()[is_live]
     errors = errors[:, np.isfinite(errors).all(axis=0)]
+    # A split and its complement are one draw. A few draws hide disagreement that the single splits show.
+    by_split = arm_weights(evidence, is_live * 1.0, np.arange(evidence.splits))
     # The deviations sum to zero, so they weigh the differences between predictions as they do those between errors.
-    variance = np.square(weights.deviations[:, is_live] @ errors).sum()
+    variance = max(np.square(each.deviations[:, is_live] @ errors).sum() for each in (weights, by_split))
     allowed = TOLERANCE * (np.square(weights.values[is_live] @ errors).sum() + errors.shape[1])
     if variance <= allowed:
         return evidence.splits
-    return 2 * int(np.ceil(evidence.splits * min(variance / allowed, 4) / 2))
+    return 2 * math.ceil(evidence.splits * min(variance / allowed, _MOST_GROWTH) / 2)
