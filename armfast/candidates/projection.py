@@ -14,6 +14,7 @@ from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices, Mask
 
 _COPY_CORRELATION = 1 - 1e-12
+_MOST_INDICATORS = 200_000_000  # they are held dense
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,10 @@ class Inputs:
         return len(self.numbers) + sum(levels for _, levels in self.categories)
 
     def standardise(self, data: Data) -> "Features":
+        cells = len(data) * (self.count - len(self.numbers))
+        limits.refuse_above(
+            cells, _MOST_INDICATORS, "rows × levels", "Merge rare levels, or use fewer rows or columns."
+        )
         share = data.weight_or_ones / data.weight_or_ones.sum()
         axes = tuple(Axis.of_levels(column, data.level_shares(column, levels)) for column, levels in self.categories)
         numbers, centres, scales = _standardise_numbers(data.x.T[self.numbers], share)

@@ -34,6 +34,7 @@ class Ridge(Form):
         words.reals(self.slopes)
         words.integer(len(self.categories))
         for axis, effects in zip(self.categories, self.level_effects, strict=True):
+            assert axis.shares is not None
             axis.write(words)
             words.reals([*effects, effects @ axis.shares])
         words.integer(self.shape is None)

@@ -104,6 +104,11 @@ def test_a_far_row_spoils_no_other():
     assert np.std((af.ProjectionPursuit().fit(X, y).predict(X) - y)[1:]) < 0.07
 
 
+def test_a_spike_that_the_searched_rows_miss_is_harmless():
+    X = np.random.default_rng(0).random((25_000, 2))
+    assert np.isfinite(af.ProjectionPursuit().fit(X, np.eye(25_000, 1)[:, 0]).predict(X)).all()
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_long_tails_never_fit_worse_than_the_mean(seed):
     rng = np.random.default_rng(seed)

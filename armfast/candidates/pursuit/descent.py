@@ -30,7 +30,8 @@ class Descent:
         none, residuals = np.zeros(0), sample.y * sample.root_weight
         ridges = Ridges(np.zeros((0, sample.width)), none, none, np.zeros((0, _FIRST_INTERVALS + 3)))
         square_sum = float(residuals @ residuals)
-        return Descent(ridges, none, residuals, square_sum / len(sample), _criterion(sample, square_sum, 1))
+        variance = max(square_sum / len(sample), sample.least_variance)
+        return Descent(ridges, none, residuals, variance, _criterion(sample, square_sum, 1))
 
 
 def descend(sample: Sample, directions: Floats, penalties: Floats, intervals: int, tolerance: float) -> Descent:
@@ -68,7 +69,11 @@ def _descend_on_fixed_knots(
         if share > 0:
             ridges, gram, residuals = trial, trial_gram, trial_residuals
             splines = trial_splines.tuned(sample, ridges, gram)
-        damping = max(damping * (10 if share < 0.25 else 0.1 if share > 0.5 else 1), 1e-9)
+        if not share > 0.25:
+            # Where small predicted gains keep failing, the rest of the way down only fits noise.
+            damping, tolerance = 10 * damping, min(3 * tolerance, 10)
+        elif share > 0.5:
+            damping = max(damping / 10, 1e-9)
     return replace(ridges, amplitudes=splines.amplitudes), splines, residuals
 
 

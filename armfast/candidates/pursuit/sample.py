@@ -1,11 +1,11 @@
 """The rows that pursuit works on."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 
 _LEAST_VARIANCE = 1e-12  # of a principal component, over the largest
 
@@ -25,16 +25,16 @@ class Sample:
     def width(self) -> int:
         return self.features.shape[1]
 
-    @cached_property
+    @cached
     def columns(self) -> Floats:
         """features × rows, on which products with a few directions are faster."""
         return np.ascontiguousarray(self.features.T)
 
-    @cached_property
+    @cached
     def root_weight(self) -> Floats:
         return np.sqrt(self.weight)
 
-    @cached_property
+    @cached
     def has_outliers(self) -> bool:
         return bool(np.abs(self.features).max() > 6)
 

@@ -10,13 +10,14 @@ from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats, chunks
 
 _MOST_SEARCHED_ROWS = 10_000
-_ROUGH, _FINE = 3.0, 0.6  # tolerances of a descent
+_ROUGH, _FINE = 2.0, 0.6  # tolerances of a descent
 _FIRST_PENALTY = 1e-3  # per row
 _EXCHANGES = 3
 _CLEAR_SIGNAL = 4.0 * pursuit.SCREENING_BINS  # as a chi-squared statistic
 
 
 def pursue(sample: Sample, terms: int) -> Descent:
+    """On many rows, search a fixed sample of them, and let all rows finish the fit."""
     best = Descent.at_mean(sample)
     if len(sample) > 2 * _MOST_SEARCHED_ROWS:
         rows = np.random.default_rng(0).choice(len(sample), _MOST_SEARCHED_ROWS, replace=False)
@@ -29,7 +30,8 @@ def pursue(sample: Sample, terms: int) -> Descent:
 
 def _grow(sample: Sample, best: Descent, terms: int) -> Descent:
     while len(best.ridges) < terms:
-        larger = _add_ridge(sample, best, _screen(sample, best)[0], _FINE)
+        tolerance = _FINE if len(best.ridges) + 1 == terms else _ROUGH
+        larger = _add_ridge(sample, best, _screen(sample, best)[0], tolerance)
         if not larger.criterion < best.criterion:
             break
         best = larger
@@ -77,7 +79,7 @@ def _bulk(sample: Sample, directions: Floats) -> tuple[Floats, Floats]:
     projections = np.sort(directions @ sample.columns[:, :: 1 + len(sample) // 2_000])
     tail = projections.shape[1] // 10
     lower, upper = projections[:, tail], projections[:, -1 - tail]
-    return (lower + upper) / 2, np.where(upper - lower > 1e-9, (upper - lower) / 2.6, 1)
+    return (lower + upper) / 2, np.where(upper - lower > 1e-9, (upper - lower) / 2.6, 1)  # as for a normal law
 
 
 def _promising_directions(sample: Sample, weighted_residuals: Floats) -> Floats:

@@ -11,10 +11,8 @@ from armfast.support.arrays import Floats
 
 # The ridges share their constant, and may share more, so every solve is damped by this share of the trace.
 _DAMPING = 1e-12
-_LEAST_PENALTY, _MOST_PENALTY = (
-    1e-10,
-    1e3,
-)  # per row; the least outweighs the damping, so that gaps are bridged smoothly
+# Per row. The least outweighs the damping, so that it is the roughness that bridges a gap between rows.
+_LEAST_PENALTY, _MOST_PENALTY = 1e-10, 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +44,8 @@ class Splines:
         objective = square_sum + float(diagonal * amplitudes @ amplitudes)
         df = float(mode_df.sum()) + len(ridges) * (sample.width - 1)
         variance = max(square_sum / max(len(sample) - df, 1), sample.least_variance)
-        return Splines(
-            penalties,
-            amplitudes.reshape(shape),
-            square_sum,
-            objective,
-            mode_df.reshape(shape),
-            df,
-            variance,
-            root,
-            effects,
-        )
+        amplitudes, mode_df = amplitudes.reshape(shape), mode_df.reshape(shape)
+        return Splines(penalties, amplitudes, square_sum, objective, mode_df, df, variance, root, effects)
 
     def tuned(self, sample: Sample, ridges: Ridges, gram: Floats) -> "Splines":
         """Raise the marginal likelihood by MacKay's updates of the penalties, until the degrees of freedom settle."""

@@ -39,9 +39,9 @@ class RegressionSplineFamily(Family):
         self._count_of_column = np.arange(len(self._bases)).repeat(self._sizes + 1)
         self._on_all_rows = np.concatenate([part for each in self._solutions for part in (each.coefficients, [0.0])])
         self._centred_y = data.y - data.y_mean
-        self._unit_sums = None
-        if data.units is not None and data.units.max() < _MOST_UNITS:
-            self._unit_sums = [self._sum_by_unit(count, slice(None), data.units) for count in range(len(self._bases))]
+        units, self._unit_sums = np.arange(len(data)) if data.units is None else data.units, None
+        if units.max() < _MOST_UNITS:
+            self._unit_sums = [self._sum_by_unit(count, slice(None), units) for count in range(len(self._bases))]
 
     @classmethod
     def gather(cls, learners: Sequence["RegressionSplineLearner"], data: Data) -> list[Family]:
@@ -80,7 +80,7 @@ class RegressionSplineFamily(Family):
         return iter([SquareSums(train * inflation(batch.counts[0], self._sizes[best]), test, residuals)])
 
     def _solve(self, batch: Batch) -> tuple[Indices, Floats, Floats, Floats]:
-        """Return each split's best count, its change from the fit on all rows and its sum of squares; and all rows' sums.
+        """Return each split's best count, change from the fit on all rows and sum of squares; and all rows' sums.
 
         The changes are columns × splits: 0 in the other counts, and −1 for the best one's target.
         """
@@ -90,7 +90,8 @@ class RegressionSplineFamily(Family):
         totals = np.empty((len(changes), bsplines.SUMS_PER_TERM))
         masks = (batch.is_training if self._unit_sums is None else batch.unit_roles == TRAIN).astype(float)
         for count, columns in enumerate(self._columns):
-            sums, totals[columns].flat = self._sum_by_split(count, masks)
+            sums, total = self._sum_by_split(count, masks)
+            totals[columns] = total.reshape(-1, bsplines.SUMS_PER_TERM)
             bsplines.solve(sums, changes[columns][:-1], square_sums[count], pivots[count])
         if self.data.weight is not None:
             pivots /= np.exp(batch.totals(np.log(self.data.weight))[0] / rows)

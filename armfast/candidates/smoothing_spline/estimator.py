@@ -15,8 +15,10 @@ from armfast.model.parameters import settings
 class SmoothingSpline(OneColumnEstimator):
     """The curve f of one column that minimises Σ w (y − f(x))² + penalty × ∫ f''². It is linear outside the data.
 
+    Each distinct x is a knot. Past 4,096 rows, close neighbours share one at their mean.
+
     Args:
-        df: The degrees of freedom, from 2 for a straight line. The number of distinct x, or more, interpolates.
+        df: The degrees of freedom, from 2 for a straight line. The number of knots, or more, interpolates.
             By default GCV chooses them, or cross-validation over whole groups if `fit` is given `groups`.
         columns: The position or name of the column, if X has several.
 

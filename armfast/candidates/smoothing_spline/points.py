@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from armfast._native import smoothing
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, Mask, chunks
+from armfast.support.caching import cached
 
 _CELLS_PER_CALL = 4_000_000
 
@@ -31,7 +31,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.x)
 
-    @cached_property
+    @cached
     def sorted(self) -> tuple[Floats, Floats, Floats]:
         return self.x[self.order], self.y[self.order], self.weight[self.order]
 
