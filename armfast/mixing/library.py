@@ -34,7 +34,7 @@ def default_library(predictors: Predictors) -> list[Any]:
     if len(columns) > 1 and schema.width <= _MOST_PAIRED_COLUMNS:
         library.append(PenalizedAIR(2))
     library += [MaternRidge(1.5), MaternRidge(0.5)]
-    if _suits_polynomials(schema, rows) and _fills_its_box(predictors, columns):
+    if len(columns) > 1 and _suits_polynomials(schema, rows) and _fills_its_box(predictors, columns):
         library.append(AIR(3 if len(columns) <= _MOST_COLUMNS_IN_TRIPLES else 2, basis="polynomial"))
     return library
 

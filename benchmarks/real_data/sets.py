@@ -45,6 +45,8 @@ TUNING = (
     Problem("Ecdat/Cigar", "sales"),
     Problem("mosaicData/Births78", "births", "date year"),
     Problem("datasets/attenu", "accel", "station"),
+    Problem("modeldata/chem_proc_yield", "yield"),
+    Problem("Ecdat/Electricity", "cost"),
 )
 
 # These played no part in choosing them.
@@ -57,10 +59,20 @@ CHECKING = (
     Problem("MASS/topo", "z"),
     Problem("palmerpenguins/penguins", "body_mass_g"),
     Problem("modeldata/biomass", "HHV", "sample dataset"),
-    Problem("modeldata/chem_proc_yield", "yield"),
     Problem("carData/SLID", "wages", takes_log=True),
     Problem("carData/UN", "infantMortality"),
     Problem("mosaicData/RailTrail", "volume", "dayType"),
     Problem("AER/TeachingRatings", "eval"),
-    Problem("Ecdat/Electricity", "cost"),
+    Problem("DAAG/ais", "pcBfat", "lbm"),
+    Problem("openintro/bdims", "wgt"),
+    Problem("wooldridge/wage2", "lwage", "wage"),
+    Problem("Ecdat/Diamond", "price"),
+    Problem("geepack/dietox", "Weight"),
+    Problem("carData/Salaries", "salary"),
+    Problem("MASS/birthwt", "bwt", "low"),
+    Problem("MASS/UScrime", "y"),
+    Problem("AER/Journals", "subs", "title publisher", takes_log=True),
+    Problem("mosaicData/Galton", "height", "family"),
+    Problem("datasets/trees", "Volume"),
+    Problem("MASS/nlschools", "lang"),
 )

@@ -62,7 +62,9 @@ class MaternLearner(ShrinkingLearner):
         solve = _solve_on_all_rows if len(data) <= _MOST_EXACT_ROWS else _solve_on_landmarks
         form, trend_coefficients, solution = solve(process, trend, target, process.kernel.scale(sample.points))
 
-        series = trend.features.expand().series(target.unit * trend_coefficients * trend.deviations)
+        series = (
+            trend.features.reaching(prior.noise).expand().series(target.unit * trend_coefficients * trend.deviations)
+        )
         forms = [replace(form, coefficients=target.unit * form.coefficients)] * bool(kernel.axes)
         varying = [Series(series.terms, np.append(0, series.coefficients[1:]))] * (len(kept) > 1)
         level = series.coefficients[0] + (0 if kernel.axes else target.unit * form.coefficients.sum())

@@ -34,13 +34,16 @@ class Pool:
     @staticmethod
     def of(layout: Layout, table: Table) -> "Pool":
         members = layout.members[(layout.members >= 0).sum(axis=1) > 1]
-        offered, starts, counts = _offer_functions(table, members)
+        starts, counts = _offer_functions(table, members)
         owners, factors = np.arange(len(members)), np.zeros((len(members), 0), dtype=np.int64)
         for slot in members.T:
             axes = slot[owners] + 1
             copied = np.repeat(np.arange(len(owners)), counts[axes])
             picks = np.arange(len(copied)) - np.searchsorted(copied, copied)
-            owners, factors = owners[copied], np.column_stack([factors[copied], offered[starts[axes[copied]] + picks]])
+            owners, factors = owners[copied], np.column_stack([factors[copied], starts[axes[copied]] + picks])
+        # The product of two long-tailed numbers would let one far row swing the fit.
+        is_tame = table.is_long_tailed[factors].sum(axis=1) < 2
+        owners, factors = owners[is_tame], factors[is_tame]
         shapes = (table.variance / table.frequency**_DECAY)[factors].prod(axis=1)
         return Pool(members, owners, factors, shapes, _can_centre(layout))
 
@@ -92,18 +95,13 @@ class Pool:
         return scales
 
 
-def _offer_functions(table: Table, members: Indices) -> tuple[Indices, Indices, Indices]:
-    """Return the functions that may be factors. Those of axis a are `counts[a + 1]` from `starts[a + 1]`.
-
-    The product of two long-tailed numbers would let one far row swing the fit, so they enter by their cosines alone.
-    """
+def _offer_functions(table: Table, members: Indices) -> tuple[Indices, Indices]:
+    """Return the functions that may be factors. Those of axis a are `counts[a + 1]` from `starts[a + 1]`."""
     order, axes = members.shape[1], table.terms.axes
-    has_waves = np.isin(table.axis, table.axis[table.is_wave & (table.frequency > 1)])
-    offered = np.flatnonzero(~(table.is_long_tailed & has_waves))
-    counts = np.bincount(table.axis[offered] + 1, minlength=len(axes) + 1)
+    counts = np.bincount(table.axis + 1, minlength=len(axes) + 1)
     most = min(max(int((_POOL_TERMS / max(len(members), 1)) ** (1 / order)), 1), _MOST_FUNCTIONS)
     limit = [1, *(3 * most if axis.shares is not None and order == 2 else most for axis in axes)]
-    return offered, np.cumsum(counts) - counts, np.minimum(counts, limit)
+    return np.cumsum(counts) - counts, np.minimum(counts, limit)
 
 
 def _can_centre(layout: Layout) -> bool:

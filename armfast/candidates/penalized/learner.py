@@ -19,7 +19,7 @@ from armfast.model.learner import Fit, Trained
 from armfast.support.arrays import Floats
 from armfast.support.records import record
 
-_STEPS = 4
+_STEPS = 3
 
 
 @record
@@ -44,7 +44,7 @@ class PenalizedLearner(ShrinkingLearner):
         if len(self.pool.owners):
             features, prior = self.pool.extend(main)
             posterior = Regression(features, target).tune(prior, _STEPS)
-        data, prior, expansion = target.data, posterior.prior, features.expand()
+        data, prior, expansion = target.data, posterior.prior, features.reaching(posterior.prior.noise).expand()
         series = expansion.series(target.unit * posterior.coefficients)
         varying = Series(series.terms, np.append(0, series.coefficients[1:]))
         function = Function.of(data.x.shape[1], data.y_mean + series.coefficients[0], varying)

@@ -4,8 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from armfast.forms.axis import Axis
+from armfast.forms.curve import Curve
 from armfast.forms.series import Series, Terms
 from armfast.support.arrays import Floats, Indices
+
+_REACH = 0.3  # in half ranges of a column, for a fit that explains nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,14 @@ class Features:
     def take(self, features: Indices) -> "Features":
         return replace(self, factors=self.factors[features], offsets=self.offsets[features])
 
+    def reaching(self, noise: float) -> "Features":
+        """Let the straight lines run on beyond the data before they level off: the further, the less the noise.
+
+        So a wild value in a new row does bounded harm, and yet an exact line stays one. `noise` is a share of variance.
+        """
+        axes = tuple(_widen(axis, 1 + _REACH / noise) for axis in self.functions.axes)
+        return replace(self, functions=replace(self.functions, axes=axes))
+
     def design(self, x: Floats) -> Floats:
         """Return features × rows."""
         table = self.functions.design(x)
@@ -69,6 +81,15 @@ class Features:
         terms = Terms(self.functions.axes, self.functions.axis_of[distinct, 0], self.functions.function_of[distinct, 0])
         term = np.concatenate([term, np.zeros(len(self), dtype=np.int64)])
         return Expansion(terms, term, np.append(feature, np.arange(len(self))), np.append(weight, -self.offsets))
+
+
+def _widen(axis: Axis, reach: float) -> Axis:
+    """A cosine axis is level beyond the outer breaks of its warp. This moves them out, by pieces that are flat."""
+    if axis.warp is None:
+        return axis
+    breaks, cubics = axis.warp.breaks, axis.warp.cubics
+    warp = Curve(np.concatenate([[-reach], breaks, [reach]]), np.concatenate([cubics[:1], cubics, cubics[-1:]]))
+    return Axis(axis.kind, axis.column, axis.centre, axis.half_range, warp)
 
 
 def _distinct_rows(rows: Indices) -> tuple[Indices, Indices]:

@@ -40,7 +40,8 @@ class Table:
         for place in live:
             axis = layout.axes[place]
             if axis.shares is None:
-                rows.append((place, 1, 1.0, *_describe_line(axis, x)))
+                variance, is_far = _describe_line(axis, x)
+                rows.append((place, 1, 1.0, variance, False, is_far and layout.sizes[place] > 1))
                 rows += [(place, k + 1, float(k), 1.0, True, False) for k in range(1, min(count, layout.sizes[place]))]
             else:
                 rows += [(place, k, 1.0, variance, False, False) for k, variance in _levels(axis.shares, least_share)]
@@ -50,12 +51,12 @@ class Table:
         return Table(Terms(layout.axes, np.maximum(places, 0)[:, None], functions[:, None]), places, *rest)
 
 
-def _describe_line(axis: Axis, x: Floats) -> tuple[float, bool, bool]:
-    """Return the last three fields of the table for a number's first function, which is √3 times its position."""
+def _describe_line(axis: Axis, x: Floats) -> tuple[float, bool]:
+    """Return the variance for a number's first function, which is √3 times its position, and if it is long-tailed."""
     positions = (x[:, axis.column] - axis.centre) / axis.half_range
     positions -= positions.mean()
     variance = positions @ positions / len(x)
-    return 1 / (3 * variance), False, np.abs(positions).max() > (1 + math.sqrt(2 * math.log(len(x)))) * variance**0.5
+    return 1 / (3 * variance), np.abs(positions).max() > (1 + math.sqrt(2 * math.log(len(x)))) * variance**0.5
 
 
 def _least_share(axes: list[Axis]) -> float:
