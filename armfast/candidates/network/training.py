@@ -14,9 +14,9 @@ START_SIZES = (0.7, 1.2, 1.7, 2.2, 2.7)  # of a unit's input: small ones suit sm
 MOST_PARAMETERS_FOR_NEWTON = 200
 _TRIAL_STEPS, _FINAL_STEPS = 8, 150
 _GRADIENT_STEPS_PER_NEWTON_STEP = 5
-# A step that gains less than this many noise variances is far inside the fit's own sampling error.
-_SLIGHT_GAIN = 0.3
-_SLIGHT_GAINS_TO_STOP = 3
+# A step that gains less than this many noise variances is inside the fit's own sampling error.
+_SLIGHT_GAIN = 1.0
+_SLIGHT_GAINS_TO_STOP = 2
 
 
 @dataclass(frozen=True, eq=False)
