@@ -35,13 +35,14 @@ cdef inline void multiply(
     )
 
 
-cdef inline Py_ssize_t nodes_needed(double width, Py_ssize_t powers) noexcept nogil:
+cdef inline Py_ssize_t nodes_needed(double width, Py_ssize_t powers, Py_ssize_t most) noexcept nogil:
     """With p nodes over `width` bandwidths, a Gaussian's interpolant errs by under (width / 4)^p / sqrt(p!)."""
     cdef Py_ssize_t count = 1
-    cdef double squared_error = width * width / 16
-    while squared_error > INTERPOLATION_ERROR * INTERPOLATION_ERROR and count < BOX_NODES - MOST_POWERS:
+    cdef double ratio = width * width / 16, power = ratio, allowed = INTERPOLATION_ERROR * INTERPOLATION_ERROR
+    while power > allowed and count < most:
         count += 1
-        squared_error *= width * width / 16 / count
+        power *= ratio
+        allowed *= count
     return count + powers - 1
 
 
@@ -49,8 +50,8 @@ cdef Py_ssize_t place_nodes(
     const double* points, Py_ssize_t* count, double bandwidth, Py_ssize_t powers, double* nodes
 ) noexcept nogil:
     """Write the nodes of a box and return their number. This may lower `count`, the number of its points."""
-    cdef double low = points[0], width = points[count[0] - 1] - low
-    cdef Py_ssize_t k, needed = nodes_needed(width / bandwidth, powers)
+    cdef double low = points[0], width = points[count[0] - 1] - low, cosine, last, twice_step
+    cdef Py_ssize_t k, needed = nodes_needed(width / bandwidth, powers, min(count[0], BOX_NODES - MOST_POWERS))
     if width <= 4 * needed * needed * DBL_EPSILON * fabs(low):
         # Nodes this close would round to the same number, so the box keeps only the ties of its first point.
         while count[0] > 1 and points[count[0] - 1] != low:
@@ -60,8 +61,11 @@ cdef Py_ssize_t place_nodes(
     if 2 * count[0] < 5 * needed:
         memcpy(nodes, points, count[0] * sizeof(double))
         return count[0]
+    cosine = last = cos(M_PI / 2 / needed)
+    twice_step = 4 * cosine * cosine - 2
     for k in range(needed):
-        nodes[k] = low + width * (0.5 - 0.5 * cos(M_PI * (k + 0.5) / needed))
+        nodes[k] = low + width * (0.5 - 0.5 * cosine)
+        cosine, last = twice_step * cosine - last, cosine
     return needed
 
 

@@ -32,7 +32,9 @@ cdef inline double rough_exp2(double x) noexcept nogil:
     return from_bits(to_bits(series) + (to_bits(shifted) << 52))
 
 
-cdef inline void find_exponents(const double* source, const double* targets, Py_ssize_t count, double* out) noexcept nogil:
+cdef inline void find_exponents(
+    const double* source, const double* targets, Py_ssize_t count, double* out
+) noexcept nogil:
     cdef Py_ssize_t j, target
     for target in range(TARGETS):
         out[target] = source[0] + targets[target]
@@ -41,7 +43,9 @@ cdef inline void find_exponents(const double* source, const double* targets, Py_
             out[target] += source[j] * targets[j * TARGETS + target]
 
 
-cdef inline void add_by_match(double code, const double* targets, double same, double other, double* out) noexcept nogil:
+cdef inline void add_by_match(
+    double code, const double* targets, double same, double other, double* out
+) noexcept nogil:
     cdef Py_ssize_t target
     for target in range(TARGETS):
         out[target] += same if targets[target] == code else other

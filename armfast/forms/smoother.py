@@ -1,7 +1,6 @@
 """Smoothers: the local mean, or local plane, of the training rows. See `src/evaluator/smoother.c`."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from armfast.forms.kernel_sums.rows import Arranged, KernelRows, pick_columns
 from armfast.forms.kernel_sums.space import Space
 from armfast.forms.words import Words
 from armfast.support.arrays import Floats
+from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 from armfast.support.records import record
 
@@ -79,17 +79,17 @@ class Smoother(Form):
         weights = (arranged.log_weight, arranged.log_weight_range)
         return kernel_exact.Exact(arranged.x, arranged.y, *weights, rows.bounds, self._rates, rows.numbers, self.slopes)
 
-    @cached_property
+    @cached
     def space(self) -> Space:
         return Space(self.rows, self._rates)
 
-    @cached_property
+    @cached
     def kernel(self) -> Kernel:
         """On a line: with the powers of the distance that the value needs."""
         bandwidth = self.bandwidths.item()
         return Kernel(bandwidth, min(bandwidth, self.rows.spread) or bandwidth, 1 + 2 * self.degree)
 
-    @cached_property
+    @cached
     def _exact(self) -> kernel_exact.Exact:
         return self.exact_on(self.rows.distinct)
 
@@ -139,11 +139,11 @@ class Smoother(Form):
     def _box_width(self) -> float:
         return self.kernel.unit / grid.BOXES_PER_BANDWIDTH
 
-    @cached_property
+    @cached
     def _value_field(self) -> Field:
         return self._field(self.kernel)
 
-    @cached_property
+    @cached
     def _slope_field(self) -> Field:
         return self._field(Kernel(self.kernel.bandwidth, self.kernel.unit, self.kernel.powers + 1))
 

@@ -50,7 +50,8 @@ static const void *read_smoother(reader *from) {
     out->log_weight = read_reals(from, out->rows);
     out->log_weight_range = read_real(from);
     for (int64_t j = 0; !from->failed && j < out->width; j++) require(from, out->rates[j] >= 0);
-    for (int64_t i = 1; !from->failed && is_on_line(out) && i < out->rows; i++) require(from, out->x[i - 1] <= out->x[i]);
+    for (int64_t i = 1; !from->failed && is_on_line(out) && i < out->rows; i++)
+        require(from, out->x[i - 1] <= out->x[i]);
     return out;
 }
 
@@ -238,7 +239,7 @@ static void substitute_back(const smoother *form, local_fit *fit, double *slopes
     }
 }
 
-/* Moving the point climbs the plane, and shifts weight between rows, each of which pulls by influence times residual. */
+/* Moving the point climbs the plane, and shifts weight between rows, which pull by influence times residual. */
 static void add_smoother_gradient(const void *data, double weight, const double *point, double *out) {
     const smoother *form = data;
     double slopes[MAX_SLOPES], tilts[MAX_SLOPES];

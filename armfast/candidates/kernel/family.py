@@ -1,7 +1,6 @@
 """Kernel regressions on the same columns, over many splits."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +14,7 @@ from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
 from armfast.model.learner import Family, SharingFamily, SquareSums, Trained
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 
 if TYPE_CHECKING:
     from armfast.candidates.kernel.learner import KernelLearner
@@ -47,7 +47,7 @@ class KernelFamily(SharingFamily):
     def refit(self, learner: "KernelLearner") -> Trained:
         return learner.fit_rows(self._rows, self.data)
 
-    @cached_property
+    @cached
     def _rows(self) -> KernelRows:
         return self.learners[0].rows_of(self.data)
 

@@ -1,7 +1,6 @@
 """Kernel sums at the training rows themselves, under all masks. Each kernel value is found once for all of them."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from armfast.forms.kernel_sums.line import DIRECT, INTERPOLATED, Field, Kernel
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.forms.smoother import Smoother
 from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.caching import cached
 
 _CELLS_PER_RUN = 26_000  # of rows × masks, so that a run's sums and residuals stay in cache
 _LARGEST_DIRECT_GROUP = 500
@@ -102,7 +102,7 @@ class MaskedSums:
         out[order] = sums
         return out
 
-    @cached_property
+    @cached
     def _by_group(self) -> tuple[Indices, Indices]:
         """The order that brings each group's rows together, still sorted, and each group's first place and size."""
         assert self.groups is not None

@@ -27,7 +27,7 @@ class Trust(NamedTuple):
 
 
 INTERPOLATED = Trust(20.0, 3e-5)  # errs by about 1e-14 of that weight
-DIRECT = Trust(10.0, 1e-6)  # errs by rounding alone
+DIRECT = Trust(10.0, 4e-7)  # errs by rounding alone
 
 
 class Kernel(NamedTuple):

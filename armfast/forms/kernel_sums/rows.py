@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 from armfast.support.records import record
 
 
@@ -73,22 +73,22 @@ class KernelRows:
     def is_line(self) -> bool:
         return len(self.columns) == self.numbers == 1
 
-    @cached_property
+    @cached
     def _given_bounds(self) -> Floats:
         return np.array([self.x.min(axis=0), self.x.max(axis=0)])
 
-    @cached_property
+    @cached
     def origin(self) -> float:
         """What is taken off a line, so that points between its rows have precise places. The subtraction is exact."""
         low, high = self._given_bounds[:, 0].tolist()
         return low if self.is_line and high - low <= min(abs(low), abs(high)) else 0.0
 
-    @cached_property
+    @cached
     def bounds(self) -> Floats:
         """The lowest and the highest value of each column, less the origin."""
         return self._given_bounds - self.origin
 
-    @cached_property
+    @cached
     def spread(self) -> float:
         """On a line: about the width of the rows, without a few far ones. It is 0 only if all are tied."""
         gaps = self.x[:: len(self) // 1000 + 1, 0] - typical(self.x[:, 0])
@@ -97,14 +97,14 @@ class KernelRows:
     def less_origin(self, x: Floats) -> Floats:
         return x - self.origin if self.origin else x
 
-    @cached_property
+    @cached
     def arranged(self) -> Arranged:
         order = self.x[:, 0].argsort() if self.is_line else np.arange(len(self))
         x = np.ascontiguousarray(self.less_origin(self.x.take(order, axis=0)).T)
         weight = None if self.weight is None else self.weight[order]
         return Arranged.of(order, x, self.y[order] - self.centre, weight)
 
-    @cached_property
+    @cached
     def distinct(self) -> Arranged:
         """On a line, tied rows become one, with their total weight and their mean y. That changes no prediction."""
         rows = self.arranged
