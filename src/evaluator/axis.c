@@ -114,8 +114,11 @@ static inline void tabulate_levels(const axis *a, const double *x, size_t stride
 }
 
 static inline double clamp_to_bounds(const axis *a, double s) {
-    if (a->kind == UNBOUNDED_POLYNOMIAL || a->kind == COSINE) return s;
-    return s < -1 ? -1 : s > 1 ? 1 : s;
+    /* A cosine axis is level beyond the outer breaks of its warp, which may lie far outside the data. */
+    double low = a->kind == COSINE ? a->warp.breaks[0] : -1;
+    double high = a->kind == COSINE ? a->warp.breaks[a->warp.count - 1] : 1;
+    if (a->kind == UNBOUNDED_POLYNOMIAL) return s;
+    return s < low ? low : s > high ? high : s;
 }
 
 /* How many functions are polynomials. Waves or cosines follow them. */
@@ -128,6 +131,10 @@ static inline int64_t polynomial_count(const axis *a) {
 static void axis_slopes(const axis *a, double s, double *slopes) {
     int64_t polynomials = polynomial_count(a), others = a->used - polynomials;
     double values[MAX_AXIS_FUNCTIONS], sums[2] = {0, 1};
+    if (a->kind == COSINE && s != clamp_to_bounds(a, s)) {
+        memset(slopes, 0, (size_t)a->used * sizeof *slopes);
+        return;
+    }
     s = clamp_to_bounds(a, s);
     if (polynomials) tabulate_legendre(&s, 1, polynomials, values);
     for (int64_t degree = 1; degree <= polynomials; degree++) {
