@@ -1,10 +1,10 @@
 """Several splits of the rows, in the shape that shared computations want."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from armfast.support.caching import cached
 from armfast._native import density
 from armfast.inputs.data import Data
 from armfast.support.arrays import Bytes, Floats, Indices, Mask
@@ -28,23 +28,23 @@ class Batch:
     def __len__(self) -> int:
         return len(self.seeds)
 
-    @cached_property
+    @cached
     def roles(self) -> Bytes:
         """rows × splits"""
         roles = self.unit_roles if self.units is None else self.unit_roles.take(self.units, axis=0)
         return roles if self.calibrating is None else np.where(self.calibrating, np.uint8(CALIBRATE), roles)
 
-    @cached_property
+    @cached
     def is_training(self) -> Mask:
         """rows × splits"""
         return self.roles == TRAIN
 
-    @cached_property
+    @cached
     def counts(self) -> Floats:
         """3 × splits: the number of rows that train, calibrate and are scored."""
         return self.totals(None)
 
-    @cached_property
+    @cached
     def training_counts(self) -> Indices:
         return self.counts[0].astype(np.int64)
 

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from armfast.support.caching import cached
 from armfast.inputs.schema import Schema
 from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices
@@ -42,25 +42,25 @@ class Data:
         x = self.x[rows] if isinstance(rows, slice) else self.x.take(rows, axis=0)
         return Data(x, self.y[rows], weight, groups, self.rows[rows], seed)
 
-    @cached_property
+    @cached
     def weight_or_ones(self) -> Floats:
         return np.ones(len(self)) if self.weight is None else self.weight
 
-    @cached_property
+    @cached
     def root_weight(self) -> Floats:
         return self.weight_or_ones if self.weight is None else np.sqrt(self.weight)
 
-    @cached_property
+    @cached
     def y_mean(self) -> float:
         """Exact for a constant y. Subtract it before summing squares, as y may have a large offset."""
         return float(self.y[0]) + self._mean(self.y - self.y[0])
 
-    @cached_property
+    @cached
     def y_spread(self) -> float:
         """The weighted standard deviation."""
         return math.sqrt(self._mean(np.square(self.y - self.y_mean)))
 
-    @cached_property
+    @cached
     def smallest_scale(self) -> float:
         """Residuals below this are rounding error, so all fits that reach it count as equally exact."""
         return max(1e-9 * self.y_spread, 16 * EPSILON * abs(self.y_mean)) or limits.SMALLEST_SPREAD

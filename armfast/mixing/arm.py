@@ -11,17 +11,17 @@ from armfast.inputs.training import Training
 from armfast.mixing import stopping
 from armfast.mixing.calibration import calibrate
 from armfast.mixing.candidate import Entrant, prepare, read_candidates, read_training_for
+from armfast.mixing.evidence import Evidence
 from armfast.mixing.given_splits import read_splits
 from armfast.mixing.library import default_library
 from armfast.mixing.mixture import Mixer, Mixture, as_member, report_failures, schema_for
 from armfast.mixing.predictive import PredictiveLaw
 from armfast.mixing.report import Losses, summarise
-from armfast.mixing.scoring import Rule
 from armfast.mixing.splits import Splits
 from armfast.mixing.trial import Trial
 from armfast.mixing.variance import make_judge, read_rules
 from armfast.mixing.watch import Watch
-from armfast.mixing.weighting import Weights, arm_weights, stacking_weights
+from armfast.mixing.weighting import Weights, arm_weights, is_misled, stacking_weights
 from armfast.mixing.workers import Workers
 from armfast.model.base import State
 from armfast.model.learner import Trained
@@ -38,7 +38,8 @@ _WEIGHTINGS = {"arm": arm_weights, "stacking": stacking_weights}
 class ARMFit(Mixture):
     splits: Splits
     log_likelihood: Floats
-    mc_error: Floats
+    by_error_alone: bool  # whether the weights set those likelihoods aside, as their scales were misleading
+    mc_error: Deferred[Floats]
     seconds: Floats
     failures: tuple[str | None, ...]
     losses: Deferred[Losses]
@@ -96,31 +97,31 @@ class ARM(Mixer):
         rules = read_rules(entrants, self.variance)
 
         # Steps 0 and 1: shuffle the rows, and split them.
-        splits = read_splits(self.splits, self.train_fraction, training, y, groups, seed, _has_holdout(rules))
-        with workers:
-            trial, weights = self._weigh(entrants, rules, training, splits, workers)
-            if not weights.values.any() and rules != (rules := read_rules(entrants, self.variance, trust_own=False)):
-                # On so few rows, no candidate had residuals left.
-                trial, weights = self._weigh(entrants, rules, training, replace(splits, has_holdout=True), workers)
-        # Step 5: apply the average weights to the fits on all rows.
-        return self._keep(_mix(entrants, trial, weights, training))
-
-    def _weigh(
-        self, entrants: list[Entrant], rules: list[Rule], training: Training, splits: Splits, workers: Workers
-    ) -> tuple[Trial, Weights]:
+        has_holdout = any(rule.source == "holdout" for rule in rules)
+        splits = read_splits(self.splits, self.train_fraction, training, y, groups, seed, has_holdout)
         watch = Watch.of(splits, len(entrants), self.weighting == "stacking")
         trial = Trial(entrants, rules, training.data, splits, make_judge(rules, training, watch))
         is_automatic = isinstance(self.splits, str)
         count = stopping.first_count(splits.rows) if is_automatic else splits.count
-        while count > trial.count:
-            # Steps 2 and 3: fit each candidate on one part, and take its likelihood on the other.
-            evidence = trial.extend(count, workers)
-            # Step 4: normalise the likelihoods within each split, and average them.
-            priors = [each.prior * isinstance(trial.refits[j], Trained) for j, each in enumerate(entrants)]
-            weights = _WEIGHTINGS[self.weighting](evidence, np.array(priors), splits.draws()[:count])
-            if is_automatic:
-                count = min(stopping.next_count(evidence, weights), splits.count)
-        return trial, weights
+        with workers:
+            while count > trial.count:
+                # Steps 2 and 3: fit each candidate on one part, and take its likelihood on the other.
+                trial.extend(count, workers)
+                # Step 4: normalise the likelihoods within each split, and average them over the splits.
+                evidence, weights = self._weigh(entrants, trial)
+                if is_automatic:
+                    count = min(stopping.next_count(evidence, weights), splits.count)
+        # Step 5: apply the weights to the fits on all rows.
+        return self._keep(_mix(entrants, trial, weights, training, by_error_alone=evidence is not trial.evidence))
+
+    def _weigh(self, entrants: list[Entrant], trial: Trial) -> tuple[Evidence, Weights]:
+        priors = np.array([each.prior * isinstance(trial.refits[j], Trained) for j, each in enumerate(entrants)])
+        evidence, draws = trial.evidence, trial.splits.draws()[: trial.count]
+        weights = _WEIGHTINGS[self.weighting](evidence, priors, draws)
+        if (self.weighting, self.variance) == ("arm", "auto") and is_misled(evidence, weights, priors, draws):
+            evidence = evidence.by_error_alone()
+            weights = arm_weights(evidence, priors, draws)
+        return evidence, weights
 
     @property
     def _mixture(self) -> ARMFit:
@@ -128,7 +129,7 @@ class ARM(Mixer):
 
     @property
     def weights_mc_error_(self) -> Floats:
-        return self._mixture.mc_error.copy()
+        return self._mixture.mc_error.get().copy()
 
     @property
     def n_splits_(self) -> int:
@@ -178,14 +179,11 @@ class ARM(Mixer):
         """Return a table of each candidate's weight, held-out loss and time."""
         fit = self._mixture
         title = f"ARM of {len(fit.names)} candidates on {fit.splits.rows:,} rows and {fit.splits.count} splits"
-        return summarise(title, fit, fit.mc_error, fit.losses.get(), fit.seconds, fit.failures)
+        title += ", weighted by held-out error alone" * fit.by_error_alone
+        return summarise(title, fit, fit.mc_error.get(), fit.losses.get(), fit.seconds, fit.failures)
 
 
-def _has_holdout(rules: list[Rule]) -> bool:
-    return any(rule.source == "holdout" for rule in rules)
-
-
-def _mix(entrants: list[Entrant], trial: Trial, weights: Weights, training: Training) -> State:
+def _mix(entrants: list[Entrant], trial: Trial, weights: Weights, training: Training, by_error_alone: bool) -> State:
     evidence, schema, unit = trial.evidence, training.predictors.schema, training.weight_unit
     failures = trial.describe_failures()
     report_failures([entrant.name for entrant in entrants], failures, bool(weights.values.any()))
@@ -196,7 +194,8 @@ def _mix(entrants: list[Entrant], trial: Trial, weights: Weights, training: Trai
         **Mixture.fields_of(entrants, members, weights.values, schema.width),
         splits=replace(trial.splits, count=evidence.splits),
         log_likelihood=evidence.log_likelihood,
-        mc_error=weights.mc_error,
+        by_error_alone=by_error_alone,
+        mc_error=Deferred(weights.mc_error),
         seconds=trial.seconds,
         failures=tuple(failures),
         losses=Deferred(lambda: Losses.of(evidence)),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -65,9 +66,12 @@ def read_candidates(candidates: Any) -> list[Candidate]:
 
 def is_own(estimator: Any) -> bool:
     """Whether it is armfast's, and no subclass has changed what it does."""
-    if not isinstance(estimator, Model):
-        return False
-    return all(getattr(estimator, name).__module__.startswith("armfast.") for name in ("fit", "predict"))
+    return _is_own_type(type(estimator))
+
+
+@lru_cache
+def _is_own_type(cls: Any) -> bool:
+    return issubclass(cls, Model) and all(getattr(cls, m).__module__.startswith("armfast.") for m in ("fit", "predict"))
 
 
 def is_built_in(estimator: Any) -> bool:

@@ -1,7 +1,7 @@
 """The scores of all candidates on all splits so far."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from armfast.inputs.data import Data
 from armfast.mixing.scoring import Score
 from armfast.support.arrays import Floats, Indices
+
+BatchFacts = tuple[Indices, Indices, Floats]  # the row and split of each watched cell, and the test counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,25 +22,37 @@ class Evidence:
     watched: Floats  # candidates × cells
     cell_rows: Indices
     cell_splits: Indices
+    test_counts: Floats  # of each split
     failures: list[str | None]  # the first reason of each candidate
 
     @staticmethod
-    def of(data: Data, scores: Sequence[Sequence[Score]], cells: Sequence[tuple[Indices, Indices]]) -> "Evidence":
-        """Join each candidate's scores, and the watched cells, which are both in the order of their batches."""
+    def of(data: Data, scores: Sequence[Sequence[Score]], batches: Sequence[BatchFacts]) -> "Evidence":
+        """Join each candidate's scores, and what they share, which are both in the order of their batches."""
         return Evidence(
             data,
             np.array([0, *accumulate(len(own[0].log_likelihood) for own in scores)]),
             np.concatenate([np.concatenate([each.log_likelihood for each in own], axis=1) for own in scores]).T,
             np.concatenate([each.square_error for own in scores for each in own]).reshape(len(scores), -1).T,
             np.concatenate([each.watched for own in scores for each in own]).reshape(len(scores), -1),
-            np.concatenate([rows for rows, _ in cells]),
-            np.concatenate([splits for _, splits in cells]),
+            np.concatenate([rows for rows, _, _ in batches]),
+            np.concatenate([splits for _, splits, _ in batches]),
+            np.concatenate([counts for _, _, counts in batches]),
             [next((each.failure for each in own if each.failure), None) for own in scores],
         )
 
     @property
     def splits(self) -> int:
         return len(self.square_error)
+
+    @property
+    def law_counts(self) -> Indices:
+        return self.law_starts[1:] - self.law_starts[:-1]
+
+    def by_error_alone(self) -> "Evidence":
+        """Return the evidence of a normal law at each candidate's held-out scale, up to a constant for each split."""
+        variances = np.maximum(self.square_error, self.data.smallest_scale**2)
+        logs = np.fmax(-0.5 * self.test_counts[:, None] * np.log(variances), -np.inf)
+        return replace(self, log_likelihood=logs.repeat(self.law_counts, axis=1))
 
     def watched_errors(self) -> Floats:
         """Return the watched residuals, weighted, in units of the smallest scale."""

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from armfast.support.caching import cached
 from armfast._native import density
 from armfast.inputs.batch import CALIBRATE, SCORE, TEST, TRAIN, Batch
 from armfast.inputs.data import Data
@@ -18,7 +19,7 @@ from armfast.mixing.laws import Law
 from armfast.mixing.mixture import describe
 from armfast.mixing.noise import NoiseFeatures
 from armfast.mixing.watch import Watch
-from armfast.model.learner import Family, Learner
+from armfast.model.learner import Family, Learner, SquareSums
 from armfast.support.arrays import Floats, Indices
 from armfast.support.interruption import checkpoint
 
@@ -84,7 +85,7 @@ class Round:
         sums = square_sums_by_role(residuals, self.batch.roles, self.data.weight_or_ones)
         return self._judge_residuals(rule, residuals, sums)
 
-    @cached_property
+    @cached
     def cells(self) -> tuple[Indices, Indices]:
         return self.judge.watch.cells(self.batch)
 
@@ -95,14 +96,19 @@ class Round:
             for learner, rule, residuals in zip(family.learners, rules, family.residuals(self.batch), strict=False):
                 yield self._from_residuals(learner, rule, residuals)
             return
-        for learner, rule, sums in zip(family.learners, rules, shortcut, strict=True):
-            log_likelihood = self._log_likelihood(
-                rule, Sums(self.batch.counts[0], sums.own), Sums(self.batch.counts[2], sums.test)
-            )
-            score = Score(log_likelihood, sums.test / self._test_weight, sums.watched)
-            for split in np.isnan(sums.test).nonzero()[0].tolist():
-                self._replace_by_plain_fit(score, learner, rule, split)
-            yield score
+        for rule, alike in groupby(zip(rules, family.learners, shortcut, strict=True), key=itemgetter(0)):
+            _, learners, sums = zip(*alike, strict=True)
+            yield from self._from_sums(rule, learners, sums)
+
+    def _from_sums(self, rule: Rule, learners: Sequence[Learner], sums: Sequence[SquareSums]) -> list[Score]:
+        """Score learners under one rule together, as learners × splits arrays."""
+        own, test = np.array([each.own for each in sums]), np.array([each.test for each in sums])
+        logs = self._log_likelihood(rule, Sums(self.batch.counts[0], own), Sums(self.batch.counts[2], test))
+        errors = test / self._test_weight
+        scores = [Score(logs[:, place], errors[place], each.watched) for place, each in enumerate(sums)]
+        for place, split in zip(*np.isnan(test).nonzero(), strict=True):
+            self._replace_by_plain_fit(scores[place], learners[place], rule, int(split))
+        return scores
 
     def _replace_by_plain_fit(self, score: Score, learner: Learner, rule: Rule, split: int) -> None:
         alone = Round(self.batch.select(slice(split, split + 1)), self.data, self.judge)._from_residuals(learner, rule)
@@ -180,21 +186,24 @@ class Round:
                 log_scale[:, split] = fitted - fitted[rows].mean()
         return log_scale
 
-    @cached_property
-    def _test_weight(self) -> Floats:
-        totals = self.batch.counts if self.data.weight is None else self.batch.totals(self.data.weight)
-        return totals[1] + totals[2]
+    @cached
+    def test_counts(self) -> Floats:
+        return self.batch.counts[1] + self.batch.counts[2]
 
-    @cached_property
+    @cached
+    def _test_weight(self) -> Floats:
+        return self.test_counts if self.data.weight is None else self.batch.totals(self.data.weight)[1:].sum(axis=0)
+
+    @cached
     def _log_root_weight(self) -> Floats | float:
         """A row's density is that of its weighted residual times the root of its weight."""
         return 0.0 if self.data.weight is None else self.batch.totals(np.log(self.data.root_weight))[2]
 
-    @cached_property
+    @cached
     def _rice_sums(self) -> Sums:
         return Sums(self.batch.counts[0] - 1, self._rice_squares(np.empty((1, len(self.batch)))))
 
-    @cached_property
+    @cached
     def _rice_cells(self) -> Cells:
         self._rice_squares(squares := np.empty((len(self.data), len(self.batch))))
         return Cells.of(np.sqrt(np.abs(squares)), (squares >= 0).view(np.uint8))

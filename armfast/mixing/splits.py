@@ -1,11 +1,11 @@
 """The splits of a fit: drawn at random, or given by the user."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from armfast.support.caching import cached
 from armfast._native import shuffle
 from armfast.inputs.batch import SCORE, TEST, TRAIN, Batch
 from armfast.support.arrays import Bytes, Indices, chunks
@@ -83,7 +83,7 @@ class RandomSplits(Splits):
 
     __repr__ = Splits.__repr__
 
-    @cached_property
+    @cached
     def units(self) -> Indices | None:
         count = self.rows if self.groups is None else int(self.groups.max()) + 1
         if count <= (MOST_UNITS if self.groups is None or self.rows <= MOST_UNITS else 2 * BLOCKS):
@@ -99,7 +99,7 @@ class RandomSplits(Splits):
     def draws(self) -> Indices:
         return np.arange(self.count) // 2
 
-    @cached_property
+    @cached
     def _unit_sizes(self) -> Indices:
         return np.ones(self.rows, dtype=np.int64) if self.units is None else np.bincount(self.units)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from armfast.inputs.data import Data
 from armfast.mixing.candidate import Entrant
-from armfast.mixing.evidence import Evidence
+from armfast.mixing.evidence import BatchFacts, Evidence
 from armfast.mixing.foreign import ForeignFit
 from armfast.mixing.mixture import describe
 from armfast.mixing.scoring import Judge, Round, Rule, Score
@@ -76,7 +76,7 @@ class Trial:
         self._needs_own_residuals = any(rule.source == "own" for rule in rules)
         self._teams = form_teams(entrants, rules, self._data)
         self._scores: list[dict[int, Score]] = [{} for _ in entrants]  # by the first split of each batch
-        self._cells: dict[int, tuple[Indices, Indices]] = {}
+        self._batches: dict[int, BatchFacts] = {}
         self._refit_seconds = np.zeros(len(entrants))
         self.refits: dict[int, Trained | str] = {}
         self.count = 0
@@ -95,7 +95,7 @@ class Trial:
                     self.refits[place], self._refit_seconds[place] = refit, seconds
                 workers.advance(len(results))
         self.count = count
-        self.evidence = Evidence.of(self._data, list(map(_in_order, self._scores)), _in_order(self._cells))
+        self.evidence = Evidence.of(self._data, list(map(_in_order, self._scores)), _in_order(self._batches))
         return self.evidence
 
     @property
@@ -148,7 +148,7 @@ class Trial:
             self._scores[place][first] = score
         if team is self._teams[0]:
             rows, splits = scored.cells
-            self._cells[first] = rows, first + splits
+            self._batches[first] = rows, first + splits, scored.test_counts
 
 
 def _in_order(by_first_split: dict[int, T]) -> list[T]:

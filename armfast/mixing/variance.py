@@ -15,12 +15,12 @@ from armfast.support.arrays import Indices
 VARIANCES = ("auto", "own", "holdout", "rice", "local")
 
 
-def read_rules(entrants: Sequence[Entrant], variance: str, trust_own: bool = True) -> list[Rule]:
+def read_rules(entrants: Sequence[Entrant], variance: str) -> list[Rule]:
     """Both "auto" and "local" use own residuals if all their candidates have some, and else held-out ones."""
     one_of(variance, "variance", VARIANCES)
     wishes = [one_of(each.candidate.variance or variance, "variance", VARIANCES) for each in entrants]
     lacking = [wish for each, wish in zip(entrants, wishes, strict=True) if not each.learner.has_own_residuals]
-    automatic = "own" if trust_own and not {"auto", "local"} & set(lacking) else "holdout"
+    automatic = "holdout" if {"auto", "local"} & set(lacking) else "own"
     rules = []
     for entrant, wish in zip(entrants, wishes, strict=True):
         if wish == "own" and not entrant.learner.has_own_residuals:

@@ -1,22 +1,34 @@
 """Steps 4 and 5 of ARM: from scores to weights. Stacking is the other way."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from armfast.mixing.evidence import Evidence
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 
 _JACKKNIFE_GROUPS = 10
+_MISLEADING_RATIO = 3.0  # of root mean square errors
+_HUGE = 1e300  # the error of a candidate that mostly fails
 
 
 @dataclass(frozen=True)
 class Weights:
     values: Floats  # all 0 if no split could be scored
-    deviations: Floats  # draws × candidates, whose Gram matrix is the Monte Carlo covariance of the values
+    _deviations: Callable[[], Floats]
 
-    @property
+    @staticmethod
+    def none(count: int) -> "Weights":
+        return Weights(np.zeros(count), lambda: np.zeros((0, count)))
+
+    @cached
+    def deviations(self) -> Floats:
+        """draws × candidates, whose Gram matrix is the Monte Carlo covariance of the values."""
+        return self._deviations()
+
     def mc_error(self) -> Floats:
         if len(self.deviations) < 2:
             return np.full(len(self.values), np.nan)
@@ -25,21 +37,39 @@ class Weights:
 
 def arm_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weights:
     """Normalise prior × likelihood within each split, and average. A prior of 0 shuts a candidate out."""
-    starts = evidence.law_starts[:-1]
-    law_counts = evidence.law_starts[1:] - starts
+    law_counts = evidence.law_counts
     log_priors = np.log(priors / law_counts, out=np.full(len(priors), -np.inf), where=priors > 0)
-    logs = evidence.log_likelihood + log_priors.repeat(law_counts)
-    best = logs.max(axis=1)
+    logs = evidence.log_likelihood.T + log_priors.repeat(law_counts)[:, None]
+    best = logs.max(axis=0)
     scored = (best > -np.inf).nonzero()[0]
     if not len(scored):
-        return Weights(np.zeros(len(priors)), np.zeros((0, len(priors))))
-    shares = np.add.reduceat(np.exp(logs[scored] - best[scored, None]), starts, axis=1)
-    shares /= len(scored) * shares.sum(axis=1, keepdims=True)
-    values = shares.sum(axis=0)
-    by_draw = np.zeros((draws.max() + 1, len(priors)))
-    np.add.at(by_draw, draws[scored], shares - values / len(scored))
-    by_draw = by_draw[np.bincount(draws[scored], minlength=len(by_draw)) > 0]
-    return Weights(values, by_draw * math.sqrt(len(by_draw) / max(1, len(by_draw) - 1)))
+        return Weights.none(len(priors))
+    shares = np.exp(logs.take(scored, axis=1) - best[scored])
+    if len(shares) > len(priors):
+        shares = np.add.reduceat(shares, evidence.law_starts[:-1])
+    shares /= len(scored) * shares.sum(axis=0)
+    values = shares.sum(axis=1)
+    return Weights(values, lambda: _sum_by_draw(shares.T - values / len(scored), draws[scored]))
+
+
+def _sum_by_draw(deviations: Floats, draws: Indices) -> Floats:
+    distinct, draw_of = np.unique(draws, return_inverse=True)
+    sums = np.zeros((len(distinct), deviations.shape[1]))
+    np.add.at(sums, draw_of, deviations)
+    return sums * math.sqrt(len(sums) / max(1, len(sums) - 1))
+
+
+def is_misled(evidence: Evidence, weights: Weights, priors: Floats, draws: Indices) -> bool:
+    """Whether wrong scales have sent the weight to candidates with far larger held-out errors than others have.
+
+    It happens when a fit nearly passes through its training rows, whose residuals then say nothing of its errors.
+    """
+    if not weights.values.any():
+        return True
+    typical = np.sort(evidence.square_error, axis=0)[(evidence.splits - 1) // 2]
+    sizes = np.fmin(np.sqrt(typical) + evidence.data.smallest_scale, _HUGE)
+    bar = weights.values @ sizes / _MISLEADING_RATIO
+    return bool(bar > sizes.min() and bar > arm_weights(evidence.by_error_alone(), priors, draws).values @ sizes)
 
 
 def stacking_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weights:
@@ -49,7 +79,7 @@ def stacking_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weig
     watched = np.unique(evidence.cell_splits)
     watched = watched[is_usable[watched].any(axis=1)]
     if not len(watched):
-        return Weights(np.zeros(count), np.zeros((0, count)))
+        return Weights.none(count)
 
     # Splits on which the same candidates failed are stacked together, without those.
     patterns, pattern_of = np.unique(is_usable[watched], axis=0, return_inverse=True)
@@ -65,7 +95,8 @@ def stacking_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weig
                 totals[left_out, pattern] += splits * _least_on_simplex(gram)
                 counts[left_out] += splits
     estimates = totals / np.maximum(counts, 1)
-    return Weights(estimates[-1], (estimates[:-1] - estimates[:-1].mean(axis=0)) * np.sqrt((groups - 1) / groups))
+    deviations = (estimates[:-1] - estimates[:-1].mean(axis=0)) * np.sqrt((groups - 1) / groups)
+    return Weights(estimates[-1], lambda: deviations)
 
 
 def _gram(errors: Floats) -> Floats:

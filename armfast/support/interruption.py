@@ -2,7 +2,12 @@
 
 import threading
 
-_this_thread = threading.local()
+
+class _Orders(threading.local):
+    stop: threading.Event | None = None
+
+
+_this_thread = _Orders()
 
 
 class Interrupted(BaseException):
@@ -15,6 +20,6 @@ def obey(stop: threading.Event) -> None:
 
 def checkpoint() -> None:
     """Call this between the steps of any loop that may run for more than a moment."""
-    stop = getattr(_this_thread, "stop", None)
+    stop = _this_thread.stop
     if stop is not None and stop.is_set():
         raise Interrupted

@@ -179,3 +179,11 @@ def test_summary_shows_losses_and_keeps_names_as_text():
 def test_bad_settings_are_named(argument, value):
     with pytest.raises(ValueError, match=argument):
         af.ARM(polynomials()).set_params(**{argument: value}).fit(*wavy(30))
+
+
+@pytest.mark.parametrize("foreign", [[], [LinearRegression()]])
+def test_a_fit_through_its_training_rows_still_wins_on_noise_free_data(foreign):
+    X = np.random.default_rng(0).uniform(size=(200, 1))
+    model = af.ARM([af.SmoothingSpline(), af.Linear(), *foreign], splits=40).fit(X, np.sin(6 * X[:, 0]))
+    assert model.weights_[0] > 0.999
+    assert "held-out error alone" in str(model.summary())

@@ -16,7 +16,7 @@ def log_likelihood(errors, calibration, scored):
     if errors == "normal":
         return stats.norm.logpdf(scored, scale=root_mean_square).sum()
     if errors == "laplace":
-        return stats.laplace.logpdf(scored, scale=np.abs(calibration).mean()).sum()
+        return -np.sum(np.log(2 * np.abs(calibration).mean()) + np.abs(scored) / np.abs(calibration).mean())
     if isinstance(errors, af.StudentT):
         df = errors.df
 

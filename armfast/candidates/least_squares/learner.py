@@ -1,10 +1,10 @@
 """Linear and Polynomial, once prepared."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from armfast.support.caching import cached
 from armfast.candidates.explain.inference import Inference
 from armfast.candidates.explain.sandwich import sandwich_root
 from armfast.candidates.least_squares.basis import SeriesBasis
@@ -32,7 +32,7 @@ class PowerLearner(Learner):
     terms: tuple[Term, ...]
     intercept: bool
 
-    @cached_property
+    @cached
     def basis(self) -> SeriesBasis:
         return power_basis(self.schema, self.terms, self.intercept)
 

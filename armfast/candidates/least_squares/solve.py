@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from armfast.support.caching import cached
 from armfast._native import least_squares
 from armfast.candidates.least_squares.basis import Basis
 from armfast.inputs.data import Data
@@ -34,7 +34,7 @@ class Solution:
         """Of the weighted residuals."""
         return float(self.triangle[-1, -1] ** 2)
 
-    @cached_property
+    @cached
     def coefficients(self) -> Floats:
         """One for each term, and 0 for a dropped one."""
         from scipy.linalg import lapack
