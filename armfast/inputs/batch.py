@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armfast.support.caching import cached
 from armfast._native import density
 from armfast.inputs.data import Data
 from armfast.support.arrays import Bytes, Floats, Indices, Mask
+from armfast.support.caching import cached
 
 # A row's role in a split. In three-stage ARM some test rows calibrate the scale; otherwise all are scored.
 TRAIN, CALIBRATE, SCORE = 1, 2, 4

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from armfast.support.caching import cached
 from armfast.inputs.schema import Schema
 from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices
+from armfast.support.caching import cached
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from armfast.support.caching import cached
 from armfast._native import density
 from armfast.inputs.batch import CALIBRATE, SCORE, TEST, TRAIN, Batch
 from armfast.inputs.data import Data
@@ -21,6 +20,7 @@ from armfast.mixing.noise import NoiseFeatures
 from armfast.mixing.watch import Watch
 from armfast.model.learner import Family, Learner, SquareSums
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from armfast.support.caching import cached
 from armfast._native import shuffle
 from armfast.inputs.batch import SCORE, TEST, TRAIN, Batch
 from armfast.support.arrays import Bytes, Indices, chunks
+from armfast.support.caching import cached
 from armfast.support.records import record
 
 BLOCKS = 256

@@ -19,7 +19,7 @@ from armfast.mixing.scoring import Judge, Round, Rule, Score
 from armfast.mixing.splits import Splits
 from armfast.mixing.workers import Job, Workers
 from armfast.model.learner import Family, Trained
-from armfast.support.arrays import Floats, Indices
+from armfast.support.arrays import Floats
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import copy
 import inspect
 import reprlib
 from collections.abc import Iterator
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache
 from typing import Any, Self, TypeVar, dataclass_transform
 
@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 ESTIMATOR_TYPES: dict[str, type] = {}
 
+_IMMUTABLE = (type(None), str, int, float, range, type)
 _brief = reprlib.Repr()
 _brief.maxother, _brief.maxstring, _brief.maxlist, _brief.maxtuple = 200, 60, 12, 12
 
@@ -62,14 +63,18 @@ class Parameters:
         return self
 
     def __repr__(self) -> str:
-        shown = []
-        for each in sorted(fields(self), key=lambda each: bool(each.kw_only)):
-            value = getattr(self, each.name)
-            if each.default is MISSING:
-                shown.append(_brief.repr(value))
-            elif type(value) is not type(each.default) or repr(value) != repr(each.default):
-                shown.append(f"{each.name}={_brief.repr(value)}")
+        given = ((each, getattr(self, each.name)) for each in self._shown_fields())
+        shown = [
+            _show(value) if each.default is MISSING else f"{each.name}={_show(value)}"
+            for each, value in given
+            if value is not each.default and (type(value) is not type(each.default) or value != each.default)
+        ]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    @classmethod
+    @cache
+    def _shown_fields(cls) -> list[Field[Any]]:
+        return sorted(fields(cls), key=lambda each: bool(each.kw_only))
 
     @classmethod
     @cache
@@ -102,14 +107,18 @@ class Parameters:
         return twin
 
 
+def _show(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else _brief.repr(value)
+
+
 def _is_shared(name: str, value: Any) -> bool:
     """An executor is no part of the model, and a generator cannot be copied."""
-    return name == "executor" or isinstance(value, Iterator)
+    return isinstance(value, _IMMUTABLE) or name == "executor" or isinstance(value, Iterator)
 
 
 def clone(estimator: Any) -> Any:
     """Return an independent copy of any estimator, unfitted if it follows scikit-learn's conventions."""
-    if isinstance(estimator, type | str | int | float | range | None):
+    if isinstance(estimator, _IMMUTABLE):
         return estimator
     if hasattr(estimator, "__sklearn_clone__"):
         return estimator.__sklearn_clone__()

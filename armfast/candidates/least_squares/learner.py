@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armfast.support.caching import cached
 from armfast.candidates.explain.inference import Inference
 from armfast.candidates.explain.sandwich import sandwich_root
 from armfast.candidates.least_squares.basis import SeriesBasis
@@ -20,6 +19,7 @@ from armfast.forms.series import Series, Term
 from armfast.inputs.data import Data
 from armfast.inputs.schema import Schema
 from armfast.model.learner import Learner, Trained
+from armfast.support.caching import cached
 from armfast.support.records import Deferred
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armfast.support.caching import cached
 from armfast._native import least_squares
 from armfast.candidates.least_squares.basis import Basis
 from armfast.inputs.data import Data
 from armfast.support.arrays import EPSILON, Floats, Indices, chunks
+from armfast.support.caching import cached
 
 # Normal equations square the condition number. Below this one they still give eleven digits.
 LARGEST_SAFE_CONDITION = 300.0
