@@ -22,7 +22,7 @@ class Kernel:
     """A function of two points that is 1 where they agree.
 
     Numbers are warped and scaled. At a distance r between them, it is (1 + r) exp(−r) with the Euclidean distance if
-    smooth, and exp(−r) with the sum of absolute differences if not. Each category that differs adds a factor exp(−scale).
+    smooth, and exp(−r) with the sum of absolute differences if not. A category that differs multiplies by exp(−scale).
     """
 
     axes: tuple[Axis, ...]  # cosine axes, and then categories
@@ -121,7 +121,7 @@ class Matern(Form):
                 yield part.start + rows, points.take(rows, axis=1), *self._average_over(pattern)
 
     def _average_over(self, pattern: int) -> tuple[Floats, Floats]:
-        """The mean of a category's factor over its levels depends on the landmark alone, so it joins the coefficient."""
+        """The mean of a category's factor over its levels depends on the landmark alone: it joins its coefficient."""
         kernel = self.kernel
         gaps, coefficients = kernel.gaps.copy(), self.coefficients
         for bit, axis in enumerate(kernel.axes[kernel.numbers :]):

@@ -22,7 +22,7 @@ def next_count(evidence: Evidence, weights: Weights) -> int:
     errors = evidence.watched_errors()[is_live]
     errors = errors[:, np.isfinite(errors).all(axis=0)]
     # A split and its complement are one draw. A few draws hide disagreement that the single splits show.
-    by_split = arm_weights(evidence, is_live * 1.0, np.arange(evidence.splits))
+    by_split = arm_weights(evidence, is_live.astype(np.float64), np.arange(evidence.splits))
     # The deviations sum to zero, so they weigh the differences between predictions as they do those between errors.
     variance = max(np.square(each.deviations[:, is_live] @ errors).sum() for each in (weights, by_split))
     allowed = TOLERANCE * (np.square(weights.values[is_live] @ errors).sum() + errors.shape[1])

@@ -52,13 +52,13 @@ static inline double matern_decay(double distance) {
     static const double inverse_factorials[] = {
         1 / 479001600.0, 1 / 39916800.0, 1 / 3628800.0, 1 / 362880.0, 1 / 40320.0, 1 / 5040.0, 1 / 720.0,
         1 / 120.0,       1 / 24.0,       1 / 6.0,       0.5,          1.0,         1.0};
-    double bounded = distance < 100 ? (distance > 0 ? distance : 0) : 100, series = 1 / 6227020800.0, power;
+    double bounded = distance < 100 ? (distance > 0 ? distance : 0) : 100, sum = 1 / 6227020800.0, power;
     int32_t halvings = (int32_t)(bounded * 1.4426950408889634 + 0.5);
     double rest = halvings * 6.93147180369123816490e-01 - bounded + halvings * 1.90821492927058770002e-10;
     uint64_t bits = (uint64_t)(1023 - halvings) << 52;
     memcpy(&power, &bits, sizeof power);
-    for (int k = 0; k < 13; k++) series = series * rest + inverse_factorials[k];
-    return series * power;
+    for (int k = 0; k < 13; k++) sum = sum * rest + inverse_factorials[k];
+    return sum * power;
 }
 
 /* At `count` landmarks from `first`, a term is decays * (1 + radii). The radii of the rough kernel are 0. */

@@ -28,7 +28,7 @@ def test_expanded_products_equal_the_centred_features():
     factors = np.array([[0, 0, 0], [1, 0, 0], [4, 0, 0], [1, 4, 0], [2, 3, 6]])
     features = Features(functions, np.append(0, rng.normal(size=6)), factors, np.append(0, rng.normal(size=4)))
     x, expansion = rng.uniform(-1, 1, (20, 3)), features.expand()
-    assert_allclose(expansion.matrix() @ expansion.terms.design(x), features.design(x), atol=1e-12)
+    assert_allclose(expansion.to_terms(np.eye(5)) @ expansion.terms.design(x), features.design(x), atol=1e-12)
 
 
 def test_it_finds_the_function_and_shrinks_idle_components(model):

@@ -17,11 +17,12 @@ from armfast.forms.function import Function
 from armfast.forms.matern import MOST_COLUMNS, Kernel, Matern
 from armfast.forms.series import Series
 from armfast.model.learner import Fit, Trained
-from armfast.support.arrays import Floats, Indices
+from armfast.support.arrays import Floats
 from armfast.support.records import record
 
 _FIRST_REACH = 3.0  # the distance between opposite corners of the data, in lengths
-_PROBES = 256
+_IMPORTANCE_POWER = 1 / 8
+_PROBES = 256  # rows at which the variance that the landmarks miss is measured
 _MOST_EXACT_ROWS = 1600  # up to here, making every row a landmark is the cheaper way
 
 
@@ -36,10 +37,18 @@ class Trend:
     """Features that are fitted beside the kernel. The first is the constant."""
 
     features: Features
-    deviations: Floats  # of their priors, where the kernel's is 1
+    deviations: Floats  # of their priors
 
     def design(self, x: Floats) -> Floats:
         return self.features.design(x) * self.deviations[:, None]
+
+    def beside(self, process: Process) -> "Trend":
+        """Return the tuned trend, in units in which the kernel's variance is 1."""
+        tuned = np.append(self.deviations[0], self.deviations[1:] * process.trend**0.5)
+        return Trend(self.features, tuned / process.signal**0.5)
+
+    def series(self, coefficients: Floats, noise: float) -> Series:
+        return self.features.reaching(noise).expand().series(coefficients * self.deviations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,25 +59,19 @@ class MaternLearner(ShrinkingLearner):
 
     def finish(self, main: MainFit) -> Trained:
         target, data, prior = main.target, main.target.data, main.posterior.prior
-        kernel, kept = self._first_kernel(main), self._trend_features(main)
-        deviations, rows = np.sqrt(prior.variances[kept]), target.sample
-        trend_values = main.values[main.features.factors[kept[1:], 0]] * deviations[1:, None]
-        sample = Sample(kernel.warp(data.x[rows]), trend_values, target.y[rows], target.weight[rows])
-        signal = main.promise * (0.4 if self.is_smooth else 1.0)
-        process, tuned = tune(Process(kernel, signal, 1.0, 0.7 * prior.noise), sample)
+        kernel, trend, rows = self._first_kernel(main), self._first_trend(main), target.sample
+        x = data.x[rows]
+        sample = Sample(kernel.warp(x), trend.design(x)[1:], target.y[rows], target.weight[rows])
+        signal = main.promise * (0.4 if self.is_smooth else 1.0)  # a trend takes the rest
+        process, tuned = tune(Process(kernel, signal, trend=1.0, noise=0.7 * prior.noise), sample)
 
-        deviations[1:] *= process.trend**0.5
-        trend = Trend(main.features.take(kept), deviations / process.signal**0.5)
+        trend = trend.beside(process)
         solve = _solve_on_all_rows if len(data) <= _MOST_EXACT_ROWS else _solve_on_landmarks
         form, trend_coefficients, solution = solve(process, trend, target, process.kernel.scale(sample.points))
+        form = replace(form, coefficients=target.unit * form.coefficients)
+        series = trend.series(target.unit * trend_coefficients, prior.noise)
 
-        series = (
-            trend.features.reaching(prior.noise).expand().series(target.unit * trend_coefficients * trend.deviations)
-        )
-        forms = [replace(form, coefficients=target.unit * form.coefficients)] * bool(kernel.axes)
-        varying = [Series(series.terms, np.append(0, series.coefficients[1:]))] * (len(kept) > 1)
-        level = series.coefficients[0] + (0 if kernel.axes else target.unit * form.coefficients.sum())
-        function = Function.of(data.x.shape[1], data.y_mean + level, *forms, *varying)
+        function = Function.of(data.x.shape[1], data.y_mean, form, series)
         lengths = np.full(function.width, np.inf)
         lengths[[axis.column for axis in kernel.axes]] = 1 / process.kernel.scales
         return target.trained(MaternFit(function, None, lengths, len(form.coefficients)), solution.left_out, tuned)
@@ -76,23 +79,26 @@ class MaternLearner(ShrinkingLearner):
     def _first_kernel(self, main: MainFit) -> Kernel:
         """Lengths start shorter for columns with larger main effects, but only a little: they may act jointly."""
         importance = main.importance
-        places = np.sort(np.argsort(-importance.astype(np.float32), kind="stable")[:MOST_COLUMNS])
-        places = sorted(places[importance[places] > 0].tolist(), key=lambda place: self.axes[place].shares is not None)
-        is_category = np.array([self.axes[place].shares is not None for place in places], dtype=bool)
-        # These rows' shares, with which a level that they lack gets the average effect.
-        axes = [self.axes[p] if self.axes[p].shares is None else main.features.functions.axes[p] for p in places]
-        scales = importance[places] ** 0.125 * np.where(is_category, 0.5, 1)
+        leading = np.sort(np.argsort(-importance.astype(np.float32), kind="stable")[:MOST_COLUMNS])
+        live = leading[importance[leading] > 0].tolist()
+        numbers = [place for place in live if self.axes[place].shares is None]
+        categories = [place for place in live if self.axes[place].shares is not None]
+
+        scales = importance[numbers + categories] ** _IMPORTANCE_POWER
+        gaps = scales[len(numbers) :]
+        gaps /= 2  # two levels lie as far apart as the halves of a number
         scales *= _FIRST_REACH / (np.linalg.norm(scales, 2 if self.is_smooth else 1) or 1.0)
         if self.is_smooth:
-            scales[is_category] **= 2  # this kernel starts to fall as half the squared distance
-            scales[is_category] /= 2
+            gaps *= gaps / 2  # this kernel starts to fall as half the squared distance
+        # The main effects' categories have these rows' shares, by which a level that they lack gets the average effect.
+        axes = [self.axes[place] for place in numbers] + [main.features.functions.axes[place] for place in categories]
         return Kernel(tuple(axes), scales, self.is_smooth)
 
-    def _trend_features(self, main: MainFit) -> Indices:
+    def _first_trend(self, main: MainFit) -> Trend:
         """Return the constant, and for the smooth kernel each feature that the main effects have a use for."""
-        is_kept = (main.posterior.determined > 1e-3) & self.is_smooth
-        is_kept[0] = True
-        return np.flatnonzero(is_kept)
+        useful = np.flatnonzero(main.posterior.determined > 1e-3) if self.is_smooth else 0
+        kept = np.union1d(0, useful)
+        return Trend(main.features.take(kept), np.sqrt(main.posterior.prior.variances[kept]))
 
 
 def _solve_on_all_rows(

@@ -28,7 +28,7 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Process:
-    """y is a constant, plus the kernel's process, plus the trend, plus noise. These are the variances of the last three."""
+    """y is the sum of a constant, the kernel's process, the trend and noise. The last three have these variances."""
 
     kernel: Kernel
     signal: float

@@ -9,6 +9,8 @@ from armfast.candidates.shrinkage.target import Target
 from armfast.forms.function import Function
 from armfast.support.arrays import Floats
 
+_MOST_COMPLETE_FEATURES = 1200
+
 
 def covariance_root(
     features: Features, expansion: Expansion, deviations: Floats, ridge: float, target: Target, function: Function
@@ -19,11 +21,9 @@ def covariance_root(
     comes from the noise is replaced by a sandwich, so the noise may vary between rows or be shared within groups.
     """
     data = target.data
-    gram = Moments.of(features.design, len(features), target).scaled(deviations).grams.sum(axis=0)
-    strengths, directions = np.linalg.eigh(gram)
-    strengths = strengths.clip(0)
+    strengths, directions = _principal_directions(features, deviations, target)
     determined = strengths / (strengths + ridge)
-    whitener = (directions * deviations[:, None] / np.sqrt(strengths + ridge)).T @ expansion.matrix()
+    whitener = expansion.to_terms((directions * deviations[:, None] / np.sqrt(strengths + ridge)).T)
 
     residuals = data.y - function.values(data.x)
     noise = target.unit * np.sqrt(
@@ -35,3 +35,17 @@ def covariance_root(
     unweighted = whitener[is_settled] / np.sqrt(data.weight_or_ones.mean())
     sandwich = sandwich_root(expansion.terms, unweighted, residuals, data)
     return np.vstack([sandwich, noise * np.sqrt(1 - determined * is_settled)[:, None] * whitener])
+
+
+def _principal_directions(features: Features, deviations: Floats, target: Target) -> tuple[Floats, Floats]:
+    """Return the eigenvalues and eigenvectors of the scaled features' Gram matrix.
+
+    Of very many features on fewer rows, only the directions that the rows span are kept, to keep memory linear.
+    """
+    if len(features) > max(len(target), _MOST_COMPLETE_FEATURES):
+        design = features.design(target.data.x) * np.outer(deviations, target.root_weight)
+        directions, roots, _ = np.linalg.svd(design, full_matrices=False)
+        return roots**2, directions
+    gram = Moments.of(features.design, len(features), target).scaled(deviations).grams.sum(axis=0)
+    strengths, directions = np.linalg.eigh(gram)
+    return strengths.clip(0), directions

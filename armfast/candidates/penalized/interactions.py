@@ -1,7 +1,7 @@
 """Which terms of interactions a fit holds, and where their scales start."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -17,7 +17,7 @@ _POOL_TERMS = 8_000
 _MOST_FUNCTIONS = 10  # of one number in an interaction; a category in a pair may have three times as many levels
 _DECAY = 2  # a term's variance falls as this power of each factor's frequency
 _FIRST_VARIANCE = 0.07  # of the signal, shared among all interactions
-_FEWEST_TERMS, _MOST_TERMS = 150, 400
+_ROWS_PER_TERM, _FEWEST_TERMS, _MOST_TERMS = 3, 150, 400
 _HIGHEST_CENTRED_ORDER = 3  # a centred product of k factors is a sum of 2^k terms
 
 
@@ -49,29 +49,33 @@ class Pool:
 
     def extend(self, main: MainFit) -> tuple[Features, Prior]:
         """Return the main effects' features and prior, followed by those of the chosen terms."""
-        first, prior = main.features, main.posterior.prior
+        prior = main.posterior.prior
         scales = main.promise * self._inherited_scales(main.importance) + self._screened_scales(main)
-        gains = scales[self.owners] * self.shapes * (main.values**2 @ main.sample_shares)[self.factors].prod(axis=1)
-        # Single precision keeps ties, so that the choice does not hang on rounding.
-        order = np.argsort(-(gains / (gains.max() or 1)).astype(np.float32), kind="stable")
-        chosen = order[: min(max(len(main.target) // 3, _FEWEST_TERMS), _MOST_TERMS)]
+        chosen = self._choose(scales, main)
         present, blocks = np.unique(self.owners[chosen], return_inverse=True)
-
-        factors = np.vstack([np.pad(first.factors, ((0, 0), (0, self.factors.shape[1] - 1))), self.factors[chosen]])
-        centres = first.centres if self.can_centre else np.zeros(len(first.centres))
-        values = main.values if self.can_centre else main.values + first.centres[:, None]
-        offsets = np.array([0, *np.zeros(len(factors) - 1)], dtype=np.float64)
-        products = values[factors[1:, 0]]
-        for factor in factors[1:].T[1:]:
-            products *= values[factor]
-        offsets[1:] = products @ main.sample_shares
-        return Features(first.functions, centres, factors, offsets), Prior(
+        extended = Prior(
             np.append(prior.shapes, self.shapes[chosen]),
             np.append(prior.blocks, len(prior.scales) + blocks),
             np.append(prior.scales, scales[present]),
             np.append(prior.kinds, np.full(len(present), JOINT)),
             prior.noise,
         )
+        return self._features(chosen, main), extended
+
+    def _choose(self, scales: Floats, main: MainFit) -> Indices:
+        """Return the terms that the prior expects to explain the most variance."""
+        variances = (main.values**2 @ main.sample_shares)[self.factors].prod(axis=1)
+        expected = scales[self.owners] * self.shapes * variances
+        # Single precision keeps ties, so that the choice does not hang on rounding.
+        order = np.argsort(-(expected / (expected.max() or 1)).astype(np.float32), kind="stable")
+        return order[: min(max(len(main.target) // _ROWS_PER_TERM, _FEWEST_TERMS), _MOST_TERMS)]
+
+    def _features(self, chosen: Indices, main: MainFit) -> Features:
+        first, target = main.features, main.target
+        factors = np.vstack([np.pad(first.factors, ((0, 0), (0, self.factors.shape[1] - 1))), self.factors[chosen]])
+        products = Features(first.functions, first.centres * self.can_centre, factors, np.zeros(len(factors)))
+        means = products.design(target.data.x[target.sample]) @ main.sample_shares
+        return replace(products, offsets=np.append(0, means[1:]))
 
     def _inherited_scales(self, importance: Floats) -> Floats:
         """Columns that matter alone are the likeliest to matter together."""

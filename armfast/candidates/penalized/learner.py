@@ -12,9 +12,9 @@ from armfast.candidates.penalized.covariance import covariance_root
 from armfast.candidates.penalized.interactions import Pool
 from armfast.candidates.shrinkage.evidence import Regression
 from armfast.candidates.shrinkage.family import ShrinkingLearner
+from armfast.candidates.shrinkage.features import sum_by
 from armfast.candidates.shrinkage.main_effects import MainEffects, MainFit
 from armfast.forms.function import Function
-from armfast.forms.series import Series
 from armfast.model.learner import Fit, Trained
 from armfast.support.arrays import Floats
 from armfast.support.records import record
@@ -43,11 +43,10 @@ class PenalizedLearner(ShrinkingLearner):
         target, features, posterior = main.target, main.features, main.posterior
         if len(self.pool.owners):
             features, prior = self.pool.extend(main)
-            posterior = Regression(features, target).tune(prior, _STEPS)
+            posterior = Regression.of(features, target).tune(prior, _STEPS)
         data, prior, expansion = target.data, posterior.prior, features.reaching(posterior.prior.noise).expand()
         series = expansion.series(target.unit * posterior.coefficients)
-        varying = Series(series.terms, np.append(0, series.coefficients[1:]))
-        function = Function.of(data.x.shape[1], data.y_mean + series.coefficients[0], varying)
+        function = Function.of(data.x.shape[1], data.y_mean, series)
         ridge = posterior.solution.factor.ridge
         root = partial(covariance_root, features, expansion, np.sqrt(prior.variances), ridge, target, function)
         fit = PenalizedFit(
@@ -55,7 +54,7 @@ class PenalizedLearner(ShrinkingLearner):
             float(posterior.determined.sum()),
             Inference.of(series, data.x, root),
             Decomposition.of(series, data.x, self.layout),
-            np.bincount(expansion.term[: len(features)], posterior.determined, len(series.terms)),
+            sum_by(expansion.term[: len(features)], posterior.determined, len(series.terms)),
             data.y_spread * prior.noise**0.5,
             len(data),
         )

@@ -22,13 +22,11 @@ class Expansion:
     weight: Floats
 
     def series(self, coefficients: Floats) -> Series:
-        return Series(self.terms, np.bincount(self.term, self.weight * coefficients[self.feature], len(self.terms)))
+        return Series(self.terms, sum_by(self.term, self.weight * coefficients[self.feature], len(self.terms)))
 
-    def matrix(self) -> Floats:
-        """Return features × terms."""
-        matrix = np.zeros((self.feature.max() + 1, len(self.terms)))
-        np.add.at(matrix, (self.feature, self.term), self.weight)
-        return matrix
+    def to_terms(self, coefficients: Floats) -> Floats:
+        """Turn each row of the features' coefficients into the terms'."""
+        return np.array([self.series(row).coefficients for row in coefficients])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +60,8 @@ class Features:
         table = self.functions.design(x)
         table -= self.centres[:, None]
         design = table[self.factors[:, 0]]
-        if self.factors.shape[1] > 1:
-            for factor in self.factors.T[1:]:
-                design *= table[factor]
+        for factor in self.factors.T[1:]:
+            design *= table[factor]
         design -= self.offsets[:, None]
         return design
 
@@ -81,6 +78,10 @@ class Features:
         terms = Terms(self.functions.axes, self.functions.axis_of[distinct, 0], self.functions.function_of[distinct, 0])
         term = np.concatenate([term, np.zeros(len(self), dtype=np.int64)])
         return Expansion(terms, term, np.append(feature, np.arange(len(self))), np.append(weight, -self.offsets))
+
+
+def sum_by(places: Indices, values: Floats, count: int = 0) -> Floats:
+    return np.bincount(places, values, count).astype(np.float64, copy=False)
 
 
 def _widen(axis: Axis, reach: float) -> Axis:

@@ -44,7 +44,7 @@ class MainEffects:
         centres[0] = 0
         values -= centres[:, None]
         features = Features(functions, centres, self.chosen[:, None], np.zeros(len(self.chosen)))
-        return MainFit(self.table, target, features, values, Regression(features, target).tune(self._prior, _STEPS))
+        return MainFit(self.table, target, features, values, Regression.of(features, target).tune(self._prior, _STEPS))
 
     @cached_property
     def _prior(self) -> Prior:

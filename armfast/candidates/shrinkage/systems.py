@@ -101,9 +101,11 @@ class ByRows(System):
         self.matrix, self.target, self._y = matrix, target, target.y * target.root_weight
 
     def solve(self, penalty: float) -> Solution:
-        factor, root_weight = Factor.of(self.matrix, penalty), self.target.root_weight
+        factor = Factor.of(self.matrix, penalty)
         coefficients = factor.solve(self._y)
-        return Solution(coefficients, factor, lambda: coefficients / factor.inverse_diagonal() / root_weight)
+        # Computed now, so that no one keeps a rows × rows matrix for their sake.
+        left_out = coefficients / factor.inverse_diagonal() / self.target.root_weight
+        return Solution(coefficients, factor, lambda: left_out)
 
     def _hold_out(self, penalty: float) -> HeldOut:
         errors, root_weight = self._y.copy(), self.target.root_weight
@@ -111,7 +113,7 @@ class ByRows(System):
             others = np.delete(np.arange(len(errors)), fold)
             with_others = self.matrix.take(others, axis=1)
             errors[fold] -= with_others[fold] @ Factor.of(with_others[others], penalty).solve(self._y[others])
-        return HeldOut(penalty, errors @ errors, lambda: errors / root_weight)
+        return HeldOut(penalty, float(errors @ errors), lambda: errors / root_weight)
 
 
 @dataclass(frozen=True, eq=False)

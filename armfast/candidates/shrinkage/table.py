@@ -55,7 +55,7 @@ def _describe_line(axis: Axis, x: Floats) -> tuple[float, bool]:
     """Return the variance for a number's first function, which is √3 times its position, and if it is long-tailed."""
     positions = (x[:, axis.column] - axis.centre) / axis.half_range
     positions -= positions.mean()
-    variance = positions @ positions / len(x)
+    variance = float(positions @ positions) / len(x)
     return 1 / (3 * variance), np.abs(positions).max() > (1 + math.sqrt(2 * math.log(len(x)))) * variance**0.5
 
 
