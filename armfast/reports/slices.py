@@ -45,8 +45,11 @@ class Slices:
         return [self.profile(values, column, "y", band) for column in shown], self.captioned(caption, band)
 
     def captioned(self, caption: str, band: Band | None) -> str:
-        notes = [caption, band and f"Band: {band.name}.", self.x is not None and "Points: partial residuals."]
-        return " ".join(note for note in notes if isinstance(note, str) and note)
+        if band is not None:
+            caption += f" Band: {band.name}."
+        if self.x is not None:
+            caption += " Points: partial residuals."
+        return caption.lstrip()
 
     def profile(self, values: OfPoints, column: int, y_name: str, band: Band | None) -> Profile:
         x = self._along(column, 200)
