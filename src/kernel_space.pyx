@@ -1,18 +1,26 @@
-"""Gaussian sums in several columns, for a tile of targets that runs across the vector lanes. Exponents are base 2."""
+"""Gaussian sums over all rows, for a tile of targets that runs across the vector lanes.
 
-from libc.math cimport INFINITY
+As −|a − b|² / 2 = a·b − |a|² / 2 − |b|² / 2, a column costs one multiplication. Exponents are to base 2.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, M_LOG2E, NAN, sqrt
 from libc.stdint cimport int64_t
 
 from simd cimport from_bits, to_bits
+
+import numpy as np
 
 cdef enum:
     TARGETS = 64
 
 TARGETS_PER_TILE = TARGETS
 
-# Exponents are raised to this, so that a kernel value times y is still a normal number.
-cdef double LOWEST = -600.0
-LOWEST_EXPONENT = LOWEST
+cdef double PEAK = 300.0  # the exponent at no distance, which leaves the kernel more room to fall
+cdef double LOWEST = -600.0  # exponents are raised to this, so that a kernel value times y is still a normal number
+cdef double LEAST_WEIGHT = 2.0 ** (LOWEST + 70)
+# From the middle of the rows, in bandwidths. Beyond this, the three terms of a squared distance cancel too far.
+cdef double FARTHEST = 300.0
 
 
 cdef inline double rough_exp2(double x) noexcept nogil:
@@ -51,30 +59,101 @@ cdef inline void add_by_match(
         out[target] += same if targets[target] == code else other
 
 
-def add_sums(
-    const double[:, ::1] sources, const double[:, ::1] targets, const double[::1] penalties, const double[::1] labels,
-    const double[::1] y, const int64_t[::1] units, double[:, :, ::1] sums,
-):
-    """Add each kernel value to sums[the source's unit, 0, target], and y times it to sums[that unit, 1, target].
+@cython.final
+cdef class Sources:
+    """Rows, whose first `numbers` columns are numbers and the rest categories.
 
-    A row of `sources`, like a column of `targets`, holds a constant, scaled numbers, and levels. Their exponent is
-    the constants plus the numbers' product, less a penalty for each level that differs. The last row of `targets`
-    holds labels, and a source with the same one is left out. `labels` may be None.
+    A row of `table`, like a column of a tile, holds a constant, the scaled numbers and the levels. Their exponent is
+    the constants plus the numbers' product, less a penalty for each level that differs. A tile's last row holds labels.
     """
-    cdef double exponents[TARGETS]
-    cdef Py_ssize_t source, target, j, width = sources.shape[1], factors = width - penalties.shape[0]
-    cdef bint has_labels = labels is not None
-    cdef double* out
-    cdef double value, height
-    with nogil:
-        for source in range(sources.shape[0]):
-            find_exponents(&sources[source, 0], &targets[0, 0], factors, exponents)
-            for j in range(factors, width):
-                add_by_match(sources[source, j], &targets[j, 0], 0.0, -penalties[j - factors], exponents)
-            if has_labels:
-                add_by_match(labels[source], &targets[width, 0], -INFINITY, 0.0, exponents)
-            out, height = &sums[units[source], 0, 0], y[source]
-            for target in range(TARGETS):
-                value = rough_exp2(exponents[target])
-                out[target] += value
-                out[TARGETS + target] += value * height
+
+    cdef double[:, ::1] table
+    cdef const double[::1] y, middle, rates
+    cdef Py_ssize_t numbers, width
+
+    def __cinit__(
+        self, const double[:, ::1] x, const double[::1] y, const double[::1] log_weight, const double[::1] middle,
+        const double[::1] rates, Py_ssize_t numbers,
+    ):
+        cdef double squares
+        cdef Py_ssize_t i, j
+        self.y, self.middle, self.rates, self.numbers, self.width = y, middle, rates, numbers, x.shape[1]
+        self.table = np.empty((x.shape[0], 1 + x.shape[1]))
+        with nogil:
+            for i in range(x.shape[0]):
+                squares = self.scale(&x[i, 0], INFINITY, &self.table[i, 1], 1)
+                self.table[i, 0] = PEAK + M_LOG2E * (log_weight[i] - squares / 2)
+                for j in range(numbers):
+                    self.table[i, 1 + j] *= M_LOG2E
+
+    def means(self, const double[:, ::1] points, double[:, ::1] tile, double[::1] out):
+        """Write the local mean at each point, and return how many are NaN, as they could not be trusted."""
+        cdef double sums[2 * TARGETS]
+        cdef double floors[TARGETS]
+        cdef Py_ssize_t i, count, first = 0, missing = 0
+        with nogil:
+            while first < points.shape[0]:
+                count = min(<Py_ssize_t>TARGETS, points.shape[0] - first)
+                self.fill(&points[first, 0], count, &tile[0, 0], floors)
+                for i in range(2 * TARGETS):
+                    sums[i] = 0.0
+                for i in range(self.table.shape[0]):
+                    self.add_row(i, &tile[0, 0], NULL, sums)
+                for i in range(count):
+                    out[first + i] = sums[TARGETS + i] / sums[i] if sums[i] > floors[i] else NAN
+                    missing += not sums[i] > floors[i]
+                first += count
+        return missing
+
+    def fill_tile(self, const double[:, ::1] points, double[:, ::1] tile, double[::1] floors):
+        """Lay out up to a tile of points, but for labels, and write the least sum of weights to be trusted at each."""
+        self.fill(&points[0, 0], points.shape[0], &tile[0, 0], &floors[0])
+
+    def add_sums(
+        self, Py_ssize_t first, const int64_t[::1] units, const double[::1] labels, const double[:, ::1] tile,
+        double[:, :, ::1] sums,
+    ):
+        """Add w and w y of the rows from `first` to sums[their unit]. Given `labels`, a target skips its own."""
+        cdef bint has_labels = labels is not None
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(units.shape[0]):
+                self.add_row(first + i, &tile[0, 0], &labels[first + i] if has_labels else NULL, &sums[units[i], 0, 0])
+
+    cdef inline double scale(self, const double* point, double limit, double* out, Py_ssize_t stride) noexcept nogil:
+        """Write a point's scaled numbers and its levels, and return the numbers' sum of squares."""
+        cdef double scaled, squares = 0.0
+        cdef Py_ssize_t j
+        for j in range(self.numbers):
+            scaled = max(-limit, min(limit, (point[j] - self.middle[j]) * sqrt(self.rates[j])))
+            out[j * stride] = scaled
+            squares += scaled * scaled
+        for j in range(self.numbers, self.width):
+            out[j * stride] = point[j]
+        return squares
+
+    cdef void fill(self, const double* points, Py_ssize_t count, double* tile, double* floors) noexcept nogil:
+        cdef double squares
+        cdef Py_ssize_t i
+        for i in range(TARGETS):
+            squares = self.scale(points + min(i, count - 1) * self.width, 2 * FARTHEST, tile + TARGETS + i, TARGETS)
+            tile[i] = -M_LOG2E / 2 * squares
+            if i < count:
+                floors[i] = LEAST_WEIGHT if squares <= FARTHEST * FARTHEST else INFINITY
+
+    cdef inline void add_row(
+        self, Py_ssize_t row, const double* tile, const double* label, double* sums
+    ) noexcept nogil:
+        cdef double exponents[TARGETS]
+        cdef double value, y = self.y[row]
+        cdef const double* source = &self.table[row, 0]
+        cdef Py_ssize_t j, target
+        find_exponents(source, tile, 1 + self.numbers, exponents)
+        for j in range(1 + self.numbers, 1 + self.width):
+            add_by_match(source[j], tile + j * TARGETS, 0.0, -M_LOG2E / 2 * self.rates[j - 1], exponents)
+        if label != NULL:
+            add_by_match(label[0], tile + (1 + self.width) * TARGETS, -INFINITY, 0.0, exponents)
+        for target in range(TARGETS):
+            value = rough_exp2(exponents[target])
+            sums[target] += value
+            sums[TARGETS + target] += value * y

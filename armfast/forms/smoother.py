@@ -16,6 +16,8 @@ from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 from armfast.support.records import record
 
+_FEW_PAIRS = 100_000  # of rows and points: on a line too, summing them all is quicker than sorting them
+
 
 def until_done(fill: Callable[..., bool], *arguments: object) -> None:
     """The exact loops pause after a bounded amount of work, which gives Ctrl-C its turn."""
@@ -58,10 +60,11 @@ class Smoother(Form):
 
     def values(self, x: Floats) -> Floats:
         points = pick_columns(x, self.rows.columns)
-        if self.rows.is_line:
+        if self.rows.is_line and (self.degree or len(points) * len(self.rows) > _FEW_PAIRS):
             return self._along_line(self._values_on_line, points)
-        out = np.full(len(points), np.nan) if self.slopes else self.space.means(points)
-        until_done(self._exact.fill_values, points, out[:, None])
+        out, has_missing = (np.full(len(points), np.nan), True) if self.slopes else self.space.means(points)
+        if has_missing:
+            until_done(self._exact.fill_values, self.rows.less_origin(points), out[:, None])
         return out
 
     def gradients(self, x: Floats) -> Floats:

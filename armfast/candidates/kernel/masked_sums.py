@@ -49,7 +49,7 @@ class MaskedSums:
     def _in_space(self, smoother: Smoother) -> Iterator[Run]:
         labels = (self.rows.arranged.order if self.groups is None else self.groups).astype(np.float64)
         units, masks = self.masks.units, self.masks.values
-        for part, by_unit, floors in smoother.space.sums_by_unit(self.rows.x, units, len(masks), labels):
+        for part, by_unit, floors in smoother.space.sums_at_rows(units, len(masks), labels):
             sums = (by_unit.reshape(len(masks), -1).T @ masks).reshape(2, -1, masks.shape[1])
             yield Run(part, sums.transpose(1, 0, 2), floors, np.empty((len(floors), 0)))
 

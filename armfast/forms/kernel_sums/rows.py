@@ -13,7 +13,8 @@ from armfast.support.records import record
 
 def typical(values: Floats) -> Floats:
     """Return the median of a few values along the first axis: one that an outlier does not move, at no cost."""
-    few = np.sort(values[:: len(values) // 16 + 1], axis=0)
+    few = values[:: len(values) // 16 + 1].copy()
+    few.sort(axis=0)
     return few[len(few) // 2]
 
 
@@ -89,9 +90,13 @@ class KernelRows:
         return self._given_bounds - self.origin
 
     @cached
+    def middle(self) -> Floats:
+        return typical(self.x)
+
+    @cached
     def spread(self) -> float:
         """On a line: about the width of the rows, without a few far ones. It is 0 only if all are tied."""
-        gaps = self.x[:: len(self) // 1000 + 1, 0] - typical(self.x[:, 0])
+        gaps = self.x[:: len(self) // 1000 + 1, 0] - self.middle[0]
         return 2 * math.sqrt(gaps @ gaps / len(gaps)) or float(self.bounds[1, 0] - self.bounds[0, 0])
 
     def less_origin(self, x: Floats) -> Floats:
