@@ -98,5 +98,6 @@ def test_an_exported_file_follows_its_specification(name, tmp_path):
     names, specified = read_exported((tmp_path / "model").read_bytes())
     points = as_points(wear_table(3, seed=1)[0])
     points[0, 0], points[1, 1] = 3.2, -1  # outside the bounds, and an unknown level
+    points[2, 2] = 40 if name == "PenalizedAIR" else 0.9  # past where its axes level off
     assert names == list(X)
     np.testing.assert_allclose(list(map(specified, points)), list(map(fitted(name).compiled(), points)), atol=1e-7)

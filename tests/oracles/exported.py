@@ -56,15 +56,14 @@ def _checksum(body):
     return h
 
 
-def _curve(words):
-    count = words.integer()
-    breaks, cubics = words.array(count), words.array(count + 1, 4)
+class Curve:
+    def __init__(self, words):
+        count = words.integer()
+        self.breaks, self.cubics = words.array(count), words.array(count + 1, 4)
 
-    def value(t):
-        piece = np.sum(breaks <= t)
-        return np.polyval(cubics[piece, ::-1], t - breaks[max(piece - 1, 0)])
-
-    return value
+    def __call__(self, t):
+        piece = np.sum(self.breaks <= t)
+        return np.polyval(self.cubics[piece, ::-1], t - self.breaks[max(piece - 1, 0)])
 
 
 def _legendre(degree, s):
@@ -82,7 +81,7 @@ class Axis:
             self.shares = words.array(words.integer())
         else:
             self.centre, self.half_range = words.real(), words.real()
-            self.warp = _curve(words) if self.kind in (4, 6) else None
+            self.warp = Curve(words) if self.kind in (4, 6) else None
 
     def position(self, x):
         return (x[self.column] - self.centre) / self.half_range
@@ -97,7 +96,9 @@ class Axis:
             indicated = number % len(self.shares)
             return self.shares[indicated] if self.level(x) is None else float(self.level(x) == indicated)
         s, f = self.position(x), partial(self._inside, number)
-        if abs(s) <= 1 or self.kind in (0, 4):
+        if self.kind == 4:
+            return f(np.clip(s, *self.warp.breaks[[0, -1]]))
+        if abs(s) <= 1 or self.kind == 0:
             return f(s)
         edge, step = np.sign(s), 1e-6 * np.sign(s)
         return f(edge) + (s - edge) * (3 * f(edge) - 4 * f(edge - step) + f(edge - 2 * step)) / (2 * step)
@@ -124,7 +125,7 @@ def _ridge(words):
     offset, count = words.real(), words.integer()
     columns, centres, slopes = words.array(count, dtype="<i8"), words.array(count), words.array(count)
     categories = [(Axis(words), words.array(-1)) for _ in range(words.integer())]
-    shape = (lambda t: (1 + math.tanh(t / 2)) / 2) if words.integer() else _curve(words)
+    shape = (lambda t: (1 + math.tanh(t / 2)) / 2) if words.integer() else Curve(words)
 
     def value(x):
         effect = sum(effects[-1 if axis.level(x) is None else axis.level(x)] for axis, effects in categories)
