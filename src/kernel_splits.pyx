@@ -7,11 +7,16 @@ A *mask* is 1 on a split's training units. A pair of complementary splits shares
 `flips_at` belong to the second split, whose sums are those of a last mask, of all rows, less the first split's.
 """
 
-from libc.math cimport NAN
+from libc.math cimport NAN, fabs, isnan
 from libc.stdint cimport int64_t, uint8_t
+
+from simd cimport vector_exp
 
 cdef enum:
     MOST_SUMS = 5
+    NEIGHBOURS = 24
+
+cdef double LOWEST_EXPONENT = -600.0  # so that a kernel value times y is still a normal number
 
 
 cdef inline double local_fit(bint is_linear, const double* sums, double floor) noexcept nogil:
@@ -121,6 +126,54 @@ def find_residuals(
                 missing += row_residuals(True, row, &out[i, 0])
             else:
                 missing += row_residuals(False, row, &out[i, 0])
+    return missing
+
+
+cdef inline double weigh_neighbours(
+    const double* x, const double* weight, Py_ssize_t rows, Py_ssize_t row, Py_ssize_t start, Py_ssize_t count,
+    double bandwidth, double* out,
+) noexcept nogil:
+    """Write the weights of `count` rows from `start`, and return the most that any other row's kernel value can be."""
+    cdef double distance, per_bandwidth = 1 / bandwidth, beyond
+    cdef Py_ssize_t j
+    for j in range(count):
+        distance = (x[start + j] - x[row]) * per_bandwidth
+        out[j] = vector_exp(max(LOWEST_EXPONENT, -0.5 * distance * distance))
+    beyond = max(out[0] if start > 0 else 0.0, out[count - 1] if start + count < rows else 0.0)
+    for j in range(count):
+        out[j] *= weight[start + j]
+    out[row - start] = 0.0
+    return max(beyond, vector_exp(LOWEST_EXPONENT))
+
+
+def mend_from_neighbours(
+    Py_ssize_t first, const double[::1] x, const double[::1] y, const double[::1] weight, double total_weight,
+    double bandwidth, const int64_t[::1] units, const double[:, ::1] masks, double flips_at, double[:, ::1] out,
+):
+    """On a line, redo each NaN among a local mean's residuals from a few rows on each side, with no subtraction.
+
+    Where rows are sparse, that is all that counts. Return how many are still NaN.
+    """
+    cdef double shares[NEIGHBOURS]
+    cdef double least_sum = 0.0, other, share, w, wy
+    cdef Py_ssize_t i, j, cell, row, start = 0, ready = -1, missing = 0, count = min(<Py_ssize_t>NEIGHBOURS, x.shape[0])
+    with nogil:
+        for i in range(out.shape[0]):
+            row = first + i
+            for cell in range(out.shape[1]):
+                if not isnan(out[i, cell]):
+                    continue
+                if ready != row:
+                    ready, start = row, max(0, min(row - count // 2, x.shape[0] - count))
+                    least_sum = weigh_neighbours(&x[0], &weight[0], x.shape[0], row, start, count, bandwidth, shares)
+                    least_sum *= 1e11 * total_weight
+                other, w, wy = masks[units[row], cell] == flips_at, 0.0, 0.0
+                for j in range(count):
+                    share = shares[j] * fabs(masks[units[start + j], cell] - other)
+                    w += share
+                    wy += share * y[start + j]
+                out[i, cell] = y[row] - wy / w if w > least_sum else NAN
+                missing += not w > least_sum
     return missing
 
 

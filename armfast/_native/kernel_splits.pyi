@@ -7,5 +7,17 @@ def fill_charges(masks: Floats, units: Indices, charges: Floats, out: Floats) ->
 def find_residuals(
     sums: Floats, floors: Floats, y: Floats, own: Floats, units: Indices, masks: Floats, flips_at: float, out: Floats
 ) -> int: ...
+def mend_from_neighbours(
+    first: int,
+    x: Floats,
+    y: Floats,
+    weight: Floats,
+    total_weight: float,
+    bandwidth: float,
+    units: Indices,
+    masks: Floats,
+    flips_at: float,
+    out: Floats,
+) -> int: ...
 def add_squares(residuals: Floats, weight: Floats, units: Indices, masks: Floats, out: Floats) -> None: ...
 def unfold(residuals: Floats, rows: Indices, units: Indices, masks: Floats, flips_at: float, out: Floats) -> None: ...

@@ -45,19 +45,20 @@ class HeldOut:
 
     def _tiles(self, smoother: Smoother, sides: tuple[float, ...]) -> Iterator[tuple[slice, float, Floats]]:
         """Yield slices of the arranged rows, each with a side and the residuals on it."""
-        masks, y, groups = self.masks, self.rows.arranged.y, self._sums.groups
+        masks, y = self.masks, self.rows.arranged.y
         units, values = masks.units, masks.values
         for part, sums, floors, own_sums in self._sums.runs(smoother):
             for side in masks.sides(*sides):
                 tile = np.empty((len(floors), masks.cells))
                 if kernel_splits.find_residuals(sums, floors, y[part], own_sums, units[part], values, side, tile):
-                    until_done(
-                        smoother.exact_on(self.rows.arranged).fill_residuals,
-                        part.start,
-                        groups,
-                        units,
-                        values,
-                        side,
-                        tile,
-                    )
+                    self._mend(smoother, part.start, side, tile)
                 yield part, side, tile
+
+    def _mend(self, smoother: Smoother, first: int, side: float, tile: Floats) -> None:
+        """Replace each NaN: from a few neighbours where that is enough, and else by the exact loop."""
+        rows, groups, cells = self.rows.arranged, self._sums.groups, (self.masks.units, self.masks.values, side, tile)
+        if self.rows.is_line and smoother.degree == 0 and groups is None:
+            line = (rows.x[0], rows.y, rows.weight, rows.total_weight, smoother.kernel.bandwidth)
+            if not kernel_splits.mend_from_neighbours(first, *line, *cells):
+                return
+        until_done(smoother.exact_on(rows).fill_residuals, first, groups, *cells)

@@ -30,6 +30,7 @@ class Arranged:
     x: Floats  # columns × rows
     y: Floats
     weight: Floats
+    total_weight: float
     log_weight: Floats
     log_weight_range: float
     charges: Floats  # rows × (w, w y)
@@ -43,7 +44,7 @@ class Arranged:
             log_weight_range = float(np.ptp(log_weight))
         charges = np.empty((len(y), 2))
         charges[:, 0], charges[:, 1] = weight, weight * y
-        return Arranged(order, x, y, weight, log_weight, log_weight_range, charges)
+        return Arranged(order, x, y, weight, float(weight.sum()), log_weight, log_weight_range, charges)
 
 
 @record
