@@ -44,9 +44,6 @@ class KernelFamily(SharingFamily):
         """Even, so that complements stay together."""
         return super().batch_size // 2 * 2
 
-    def refit(self, learner: "KernelLearner") -> Trained:
-        return learner.fit_rows(self._rows, self.data)
-
     @cached
     def _rows(self) -> KernelRows:
         return self.learners[0].rows_of(self.data)
@@ -62,25 +59,26 @@ class GivenBandwidths(KernelFamily):
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
         held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
-        for smoother in self._smoothers():
+        for smoother in self._smoothers.values():
             yield held_out.residuals(smoother, batch.needs_own_residuals)
 
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums]:
         held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
         sides = (OWN_SIDE, TEST_SIDE) if batch.needs_own_residuals else (TEST_SIDE,)
         cells = splits // 2 if held_out.masks.is_paired else splits
-        early = np.empty((len(self.data), cells[-1] + 1 if len(cells) else 0))
+        early = np.empty((len(self.learners), len(self.data), cells[-1] + 1 if len(cells) else 0))
+        *own, test = held_out.square_sums(list(self._smoothers.values()), sides, early)
         place_of = np.empty(len(self.data), dtype=np.int64)
         place_of[self._rows.arranged.order] = np.arange(len(place_of))
-        watched = place_of[rows] * early.shape[1] + cells
-        for smoother in self._smoothers():
-            *own, test = held_out.square_sums(smoother, sides, early)
-            yield SquareSums(own[0] if own else np.zeros(len(batch)), test, early.take(watched))
+        watched = early.reshape(len(early), -1).take(place_of[rows] * early.shape[2] + cells, axis=1)
+        return map(SquareSums, own[0] if own else np.zeros(test.shape), test, watched)
 
-    def _smoothers(self) -> Iterator[Smoother]:
-        for learner in self.learners:
-            assert not isinstance(learner.rule, Ladder)
-            yield Smoother(self._rows, learner.rule, learner.degree)
+    def refit(self, learner: "KernelLearner") -> Trained:
+        return learner.trained(self._smoothers[learner], self.data)
+
+    @cached
+    def _smoothers(self) -> dict["KernelLearner", Smoother]:
+        return {learner: learner.smoother(self._rows, self.data) for learner in self.learners}
 
 
 class TunedBandwidth(KernelFamily):

@@ -1,6 +1,6 @@
 """A smoother's residuals on many splits at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class HeldOut:
     def __init__(self, rows: KernelRows, masks: Masks | None = None, groups: Indices | None = None) -> None:
         self.rows, self.masks = rows, masks or Masks.unsplit(rows)
         self._sums = MaskedSums(rows, self.masks, groups)
+        self._tile = np.empty((0, self.masks.cells))
 
     def residuals(self, smoother: Smoother, needs_own: bool = True) -> Floats:
         """Return rows × splits."""
@@ -30,26 +31,32 @@ class HeldOut:
             kernel_splits.unfold(tile, order[part], masks.units[part], masks.values, side, out)
         return out
 
-    def square_sums(self, smoother: Smoother, sides: tuple[float, ...], early: Floats | None = None) -> list[Floats]:
-        """Return each split's weighted sum of squared residuals, for each side.
+    def square_sums(
+        self, smoothers: Sequence[Smoother], sides: tuple[float, ...], early: Floats | None = None
+    ) -> list[Floats]:
+        """Return weighted sums of squared residuals, smoothers × splits, for each side.
 
-        `early` is filled with the first cells of the test side, for the arranged rows.
+        `early`, smoothers × arranged rows × cells, is filled with the first cells of the test side.
         """
         masks, weight = self.masks, self.rows.arranged.weight
-        totals = {side: masks.zeros(2) for side in masks.sides(*sides)}
-        for part, side, tile in self._tiles(smoother, sides):
-            kernel_splits.add_squares(tile, weight[part], masks.units[part], masks.roles, totals[side])
-            if early is not None and side != OWN_SIDE:
-                early[part] = tile[:, : early.shape[1]]
+        totals = {side: masks.zero_totals(len(smoothers)) for side in masks.sides(*sides)}
+        # Narrow ones go first, so that wider ones can start from their nodes.
+        for place, smoother in sorted(enumerate(smoothers), key=lambda each: (-each[1].degree, each[1].bandwidths[0])):
+            for part, side, tile in self._tiles(smoother, sides):
+                kernel_splits.add_squares(tile, weight[part], masks.units[part], masks.roles, totals[side][place])
+                if early is not None and side != OWN_SIDE:
+                    early[place, part] = tile[:, : early.shape[2]]
         return [masks.by_split(totals, side) for side in sides]
 
     def _tiles(self, smoother: Smoother, sides: tuple[float, ...]) -> Iterator[tuple[slice, float, Floats]]:
-        """Yield slices of the arranged rows, each with a side and the residuals on it."""
+        """Yield slices of the arranged rows, each with a side and its residuals, which overwrite the last ones."""
         masks, y = self.masks, self.rows.arranged.y
         units, values = masks.units, masks.values
         for part, sums, floors, own_sums in self._sums.runs(smoother):
+            if len(self._tile) < len(floors):
+                self._tile = np.empty((len(floors), masks.cells))
+            tile = self._tile[: len(floors)]
             for side in masks.sides(*sides):
-                tile = np.empty((len(floors), masks.cells))
                 if kernel_splits.find_residuals(sums, floors, y[part], own_sums, units[part], values, side, tile):
                     self._mend(smoother, part.start, side, tile)
                 yield part, side, tile

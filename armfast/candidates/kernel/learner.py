@@ -47,17 +47,21 @@ class KernelLearner(Learner):
         return max(500, math.isqrt(int(_TUNING_WORK / cost)))
 
     def fit(self, data: Data) -> Trained:
-        return self.fit_rows(self.rows_of(data), data)
+        return self.trained(self.smoother(self.rows_of(data), data), data)
 
     def rows_of(self, data: Data) -> KernelRows:
         return KernelRows.of(data, self.columns, self.numbers)
 
-    def fit_rows(self, rows: KernelRows, data: Data) -> Trained:
-        rule, shown, groups = self.rule, self.given, data.groups
-        if isinstance(rule, Ladder):
-            rule, shown = rule.bandwidths(self._choose_step(rule, rows, data)), shown.copy()
-            shown[self.places] = rule
-        smoother = Smoother(rows, rule, self.degree)
+    def smoother(self, rows: KernelRows, data: Data) -> Smoother:
+        rule = self.rule
+        bandwidths = rule.bandwidths(self._choose_step(rule, rows, data)) if isinstance(rule, Ladder) else rule
+        return Smoother(rows, bandwidths, self.degree)
+
+    def trained(self, smoother: Smoother, data: Data) -> Trained:
+        rows, groups, shown = smoother.rows, data.groups, self.given
+        if isinstance(self.rule, Ladder):
+            shown = shown.copy()
+            shown[self.places] = smoother.bandwidths
         return Trained(
             KernelFit(Function.of(data.x.shape[1], rows.centre, smoother), None, shown),
             own_residuals=lambda: HeldOut(rows).residuals(smoother)[:, 0],
@@ -69,7 +73,8 @@ class KernelLearner(Learner):
         rows, masks = held_out.rows, held_out.masks
 
         def score(step: int) -> Floats:
-            return held_out.square_sums(Smoother(rows, ladder.bandwidths(step), self.degree), (OWN_SIDE,))[0]
+            (own,) = held_out.square_sums([Smoother(rows, ladder.bandwidths(step), self.degree)], (OWN_SIDE,))
+            return own[0]
 
         negligible = masks.training_totals(rows.arranged.weight) * data.smallest_scale**2
         return ladder.search(score, masks.training_totals(None), negligible)
