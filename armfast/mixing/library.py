@@ -18,6 +18,7 @@ _MOST_PAIRED_COLUMNS = 100
 _MOST_COLUMNS_IN_TRIPLES, _MOST_POLYNOMIAL_COLUMNS, _MOST_POLYNOMIAL_LEVELS = 10, 30, 10
 _FEWEST_POLYNOMIAL_ROWS, _MOST_POLYNOMIAL_ROWS = 20, 10_000
 _LEAST_BULK = 0.3  # the share of a column's range that its middle 80% of rows span
+_MOST_CORRELATION = 0.35
 
 
 def default_library(predictors: Predictors) -> list[Any]:
@@ -57,4 +58,5 @@ def _fills_its_box(predictors: Predictors, columns: list[int]) -> bool:
     low, high = np.quantile(x, [0.1, 0.9], axis=0)
     correlations = np.abs(np.atleast_2d(np.corrcoef(x.T)) - np.eye(len(numbers)))
     is_copy = correlations > 1 - 1e-12
-    return bool((high - low).min() >= _LEAST_BULK and correlations[~is_copy].max() <= 0.1 + 3.5 / math.sqrt(len(x)))
+    by_chance = min(0.1 + 3.5 / math.sqrt(len(x)), _MOST_CORRELATION)
+    return bool((high - low).min() >= _LEAST_BULK and correlations[~is_copy].max() <= by_chance)

@@ -14,6 +14,7 @@ from armfast.support.interruption import checkpoint
 Design = Callable[[Floats], Floats]  # from rows of x to a new matrix, features × rows
 
 _JITTER = 1e-14  # of the trace: the least that must be added to a diagonal to outweigh its rounding error
+_PENALTY_STEP, _CLEARLY_WORSE = 5, 1.02
 _CHUNK_CELLS = 400_000
 _LEVERAGE_WORK = 2e9  # multiplications
 _LEVERAGE_ROWS = 512
@@ -89,8 +90,11 @@ class System:
         """Rows of one group share noise, which the evidence takes for signal. So groups may raise the penalty."""
         if len(self.target.folds) == 1:
             return self.solve(penalty)
-        higher = self.matrix.trace() / 6.0 ** np.arange(9)
-        best = min(map(self._hold_out, [penalty, *higher[higher > 2 * penalty]]), key=lambda each: each.error)
+        best = last = self._hold_out(penalty)
+        enough = float(self.matrix.trace())  # to shrink everything
+        while last.penalty < enough and last.error <= _CLEARLY_WORSE * best.error:
+            last = self._hold_out(max(_PENALTY_STEP * last.penalty, 1e-9 * enough))
+            best = min(best, last, key=lambda each: each.error)
         return replace(self.solve(best.penalty), left_out=best.residuals)
 
 
@@ -160,7 +164,7 @@ class ByFeatures(System):
         return Factor.of(gram, penalty) if self._roughness is None else Factor.of(gram + penalty * self._roughness, 0)
 
     def _hold_out(self, penalty: float) -> HeldOut:
-        fits, error = [], 0.0  # less the sum of y's squares, which is the same at every penalty
+        fits, error = [], float(self.target.weight @ self.target.y**2)
         for gram, product in zip(self._moments.grams, self._moments.products, strict=True):
             fits.append(fit := self._factor(self.matrix - gram, penalty).solve(self.product - product))
             error += fit @ (2 * (gram @ fit) - gram.diagonal() * fit - 2 * product)
