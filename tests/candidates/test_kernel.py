@@ -127,9 +127,11 @@ def never_refitted():
     """Return a check of invariant 1 that fails if the mixer fell back on the plain loop."""
 
     def check(candidates, X, y, splits, variance="own", errors="normal", **per_row):
+        sizes, fit = [], KernelLearner.fit
         with pytest.MonkeyPatch.context() as patch:
-            patch.delattr(KernelLearner, "fit")
+            patch.setattr(KernelLearner, "fit", lambda self, data: sizes.append(len(data)) or fit(self, data))
             model = af.ARM(candidates, splits=splits, variance=variance, errors=errors).fit(X, y, **per_row)
+        assert set(sizes) <= {len(y)}
         assert np.isfinite(model.split_log_likelihood_).all()
         assert_equals_plain_loop(candidates, X, y, splits=splits, variance=variance, errors=errors, **per_row)
 
