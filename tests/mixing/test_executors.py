@@ -16,7 +16,7 @@ import armfast as af
 
 from fitted import SETTINGS, wear_table
 
-X, y = wear_table(80)
+X, y = wear_table(200)
 EVERY_KIND = [model for make in SETTINGS.values() if not hasattr(model := make(), "candidates")]
 
 

@@ -25,7 +25,7 @@ ESTIMATORS = [
     af.AIR(),
     af.PenalizedAIR(),
     af.MaternRidge(),
-    af.ARM(),
+    af.ARM(splits=2),
     af.SequentialARM(FEW),
     af.Select(FEW),
 ]
@@ -47,7 +47,7 @@ def test_check_estimator(estimator):
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_cross_val_score_equals_a_loop_on_a_frame(name):
-    table, wear = wear_table()
+    table, wear = wear_table(240)
     model = SETTINGS[name]()
     assert is_regressor(model)
     train, test = next(KFold(3).split(table))
