@@ -16,7 +16,7 @@ cdef enum:
     MOST_SUMS = 5
     NEIGHBOURS = 24
 
-cdef double LOWEST_EXPONENT = -600.0  # so that a kernel value times y is still a normal number
+cdef double LOWEST_EXPONENT = -450.0  # so that a kernel value times y is still a normal number
 
 
 cdef inline double local_fit(bint is_linear, const double* sums, double floor) noexcept nogil:

@@ -111,7 +111,7 @@ class Smoother(Form):
         places = self.rows.less_origin(points[:, 0])
         if len(places) < grid.LEAST_POINTS:
             return in_any_order(places)
-        return grid.tabulated(in_any_order, places, self._box_width)
+        return grid.Table(in_any_order, self._box_width, doubts_level_boxes=self.degree == 1).values(places)
 
     def _values_on_line(self, places: Floats) -> Floats:
         out, field = np.empty(len(places)), self._value_field

@@ -66,6 +66,13 @@ def test_many_queries_across_a_wide_gap(degree):
     assert_close(predicted[checked], smooth(X, y, points[checked], 0.005, degree))
 
 
+def test_many_queries_around_a_lone_row_keep_its_slope():
+    X, y = np.array([[0.0], [10.5], [11.0]]), np.array([0.0, 1.0, 2.0])
+    points = np.append(np.linspace(-1e-3, 1e-3, 21), np.linspace(-0.93, 1, 3000))[:, None]
+    predicted = af.KernelRegression(1.0, degree=1).fit(X, y).predict(points)
+    assert_close(predicted[:21], smooth(X, y, points[:21], 1.0, 1))
+
+
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(
     rows=st.sampled_from([40, 63, 64, 65, 257, 600]),

@@ -65,12 +65,7 @@ class GivenBandwidths(KernelFamily):
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums]:
         held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
         sides = (OWN_SIDE, TEST_SIDE) if batch.needs_own_residuals else (TEST_SIDE,)
-        cells = splits // 2 if held_out.masks.is_paired else splits
-        early = np.empty((len(self.learners), len(self.data), cells[-1] + 1 if len(cells) else 0))
-        *own, test = held_out.square_sums(list(self._smoothers.values()), sides, early)
-        place_of = np.empty(len(self.data), dtype=np.int64)
-        place_of[self._rows.arranged.order] = np.arange(len(place_of))
-        watched = early.reshape(len(early), -1).take(place_of[rows] * early.shape[2] + cells, axis=1)
+        (*own, test), watched = held_out.square_sums(list(self._smoothers.values()), sides, rows, splits)
         return map(SquareSums, own[0] if own else np.zeros(test.shape), test, watched)
 
     def refit(self, learner: "KernelLearner") -> Trained:

@@ -11,6 +11,8 @@ from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.forms.smoother import Smoother, until_done
 from armfast.support.arrays import Floats, Indices
 
+_NONE = np.empty(0, dtype=np.int64)
+
 
 class HeldOut:
     """A test row is predicted by the training rows, and a training row by the other ones.
@@ -32,21 +34,33 @@ class HeldOut:
         return out
 
     def square_sums(
-        self, smoothers: Sequence[Smoother], sides: tuple[float, ...], early: Floats | None = None
-    ) -> list[Floats]:
-        """Return weighted sums of squared residuals, smoothers × splits, for each side.
+        self, smoothers: Sequence[Smoother], sides: tuple[float, ...], rows: Indices = _NONE, splits: Indices = _NONE
+    ) -> tuple[list[Floats], Floats]:
+        """Return each side's weighted sums of squares, smoothers × splits, and the residuals at some test cells.
 
-        `early`, smoothers × arranged rows × cells, is filled with the first cells of the test side.
+        Those cells are given by their `rows` and their rising `splits`.
         """
         masks, weight = self.masks, self.rows.arranged.weight
         totals = {side: masks.zero_totals(len(smoothers)) for side in masks.sides(*sides)}
+        early, places = self._room_to_watch(rows, splits)
+        watched = np.empty((len(smoothers), len(places)))
         # Narrow ones go first, so that wider ones can start from their nodes.
-        for place, smoother in sorted(enumerate(smoothers), key=lambda each: (-each[1].degree, each[1].bandwidths[0])):
+        for k, smoother in sorted(enumerate(smoothers), key=lambda each: (-each[1].degree, each[1].bandwidths[0])):
             for part, side, tile in self._tiles(smoother, sides):
-                kernel_splits.add_squares(tile, weight[part], masks.units[part], masks.roles, totals[side][place])
-                if early is not None and side != OWN_SIDE:
-                    early[place, part] = tile[:, : early.shape[2]]
-        return [masks.by_split(totals, side) for side in sides]
+                kernel_splits.add_squares(tile, weight[part], masks.units[part], masks.roles, totals[side][k])
+                if side != OWN_SIDE:
+                    early[part] = tile[:, : early.shape[1]]
+            watched[k] = early.take(places)
+        return [masks.by_split(totals, side) for side in sides], watched
+
+    def _room_to_watch(self, rows: Indices, splits: Indices) -> tuple[Floats, Indices]:
+        """Return room for each arranged row's cells up to the last one watched, and the watched ones' places in it."""
+        if not len(rows):
+            return np.empty((len(self.rows), 0)), _NONE
+        cells, place_of = splits // (1 + self.masks.is_paired), np.empty(len(self.rows), dtype=np.int64)
+        place_of[self.rows.arranged.order] = np.arange(len(place_of))
+        early = np.empty((len(place_of), cells[-1] + 1))
+        return early, place_of[rows] * early.shape[1] + cells
 
     def _tiles(self, smoother: Smoother, sides: tuple[float, ...]) -> Iterator[tuple[slice, float, Floats]]:
         """Yield slices of the arranged rows, each with a side and its residuals, which overwrite the last ones."""

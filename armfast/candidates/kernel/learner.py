@@ -73,7 +73,7 @@ class KernelLearner(Learner):
         rows, masks = held_out.rows, held_out.masks
 
         def score(step: int) -> Floats:
-            (own,) = held_out.square_sums([Smoother(rows, ladder.bandwidths(step), self.degree)], (OWN_SIDE,))
+            (own,), _ = held_out.square_sums([Smoother(rows, ladder.bandwidths(step), self.degree)], (OWN_SIDE,))
             return own[0]
 
         negligible = masks.training_totals(rows.arranged.weight) * data.smallest_scale**2

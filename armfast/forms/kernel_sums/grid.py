@@ -1,6 +1,8 @@
 """Many rows or queries on a line, without sorting them: boxes of one width, each with a polynomial."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -42,50 +44,58 @@ def condense(rows: KernelRows, width: float) -> tuple[Floats, Floats] | None:
     return _nodes_of(boxes, low, width), np.ascontiguousarray(charges.transpose(0, 2, 1).reshape(-1, 2))
 
 
-def tabulated(function: Callable[[Floats], Floats], points: Floats, width: float) -> Floats:
-    """Return a smooth function at many points, from its values at the nodes of each crowded box.
+@dataclass(frozen=True)
+class Table:
+    """Evaluates a smooth function at many points, from its values at the nodes of each crowded box."""
 
-    Where a box's polynomial has not converged, as in the middle of a gap between rows, narrower boxes are tried.
-    """
-    count = len(points) // _POINTS_PER_BOX + 2
-    out, is_complete = _interpolate(function, points, width, count)
-    if is_complete:
+    function: Callable[[Floats], Floats]
+    width: float
+    # A local line that lacks the support for a slope is level, but for a sliver around a lone row that nodes may miss.
+    doubts_level_boxes: bool
+
+    def values(self, points: Floats) -> Floats:
+        """Where a polynomial has not converged, as in the middle of a gap between rows, try narrower boxes."""
+        count = len(points) // _POINTS_PER_BOX + 2
+        out, is_complete = self._interpolate(points, self.width, count)
+        if is_complete:
+            return out
+        missing = np.flatnonzero(np.isnan(out))
+        for narrowing in (16, 256):
+            if len(missing) > _POINTS_PER_BOX:
+                out[missing] = self._interpolate(points[missing], self.width / narrowing, count)[0]
+                missing = missing[np.isnan(out[missing])]
+        if len(missing):
+            out[missing] = self.function(points[missing])
         return out
-    missing = np.flatnonzero(np.isnan(out))
-    for narrowing in (16, 256):
-        if len(missing) > _POINTS_PER_BOX:
-            out[missing] = _interpolate(function, points[missing], width / narrowing, count)[0]
-            missing = missing[np.isnan(out[missing])]
-    if len(missing):
-        out[missing] = function(points[missing])
-    return out
 
+    def _interpolate(self, points: Floats, width: float, count: int) -> tuple[Floats, bool]:
+        """Lay `count` boxes about the points' middle. Return the values, with NaN where a box has no polynomial."""
+        start = float(typical(points)) - count * width / 2
+        crowds = np.zeros(count, dtype=np.int64)
+        for part in chunks(len(points), _POINTS_PER_CALL):
+            kernel_grid.count_points(points[part], start, width, crowds)
+        # The end boxes collect all that is off the grid.
+        boxes = 1 + np.flatnonzero(crowds[1:-1] >= _POINTS_PER_BOX)
+        if not len(boxes):
+            return np.full(len(points), np.nan), False
 
-def _interpolate(function: Callable[[Floats], Floats], points: Floats, width: float, count: int) -> tuple[Floats, bool]:
-    """Lay `count` boxes about the points' middle. Return the values, with NaN where a box has no polynomial."""
-    start = float(typical(points)) - count * width / 2
-    crowds = np.zeros(count, dtype=np.int64)
-    for part in chunks(len(points), _POINTS_PER_CALL):
-        kernel_grid.count_points(points[part], start, width, crowds)
-    # The end boxes collect all that is off the grid.
-    boxes = 1 + np.flatnonzero(crowds[1:-1] >= _POINTS_PER_BOX)
-    if not len(boxes):
-        return np.full(len(points), np.nan), False
+        values = self.function(_nodes_of(boxes, start, width)).reshape(len(boxes), -1)
+        polynomials = self._polynomials(values, rounding=math.ulp(abs(start) + count * width) / width)
+        slots = np.zeros(count, dtype=np.int64)
+        slots[boxes] = np.arange(1, len(polynomials))
+        out, missing = np.empty(len(points)), 0
+        for part in chunks(len(points), _POINTS_PER_CALL):
+            missing += kernel_grid.evaluate(points[part], start, width, slots, polynomials, out[part])
+        return out, not missing
 
-    nodes = _nodes_of(boxes, start, width)
-    values = function(nodes).reshape(len(boxes), -1)
-    polynomials = np.full((1 + len(boxes), kernel_grid.POWERS), np.nan)
-    with np.errstate(invalid="ignore", over="ignore"):
-        # A node's place is rounded, and the last terms may miss the error that this causes where the function is steep.
-        rounding = np.spacing(abs(start) + count * width) / width * np.abs(values[:, -1] - values[:, 0])
-        error = np.abs(values @ _TO_LAST_TERMS).sum(axis=1) + rounding
-        sizes = np.abs(values).max(axis=1)
-        is_converged = error <= _TOLERANCE * (sizes + typical(sizes))
-        polynomials[1:][is_converged] = values[is_converged] @ _TO_POWERS.T
-    slots = np.zeros(count, dtype=np.int64)
-    slots[boxes] = np.arange(1, len(polynomials))
-
-    out, missing = np.empty(len(points)), 0
-    for part in chunks(len(points), _POINTS_PER_CALL):
-        missing += kernel_grid.evaluate(points[part], start, width, slots, polynomials, out[part])
-    return out, not missing
+    def _polynomials(self, values: Floats, rounding: float) -> Floats:
+        """Return a row of NaN, then each box's polynomial or NaN. A node's place errs by `rounding` of a box."""
+        out = np.full((1 + len(values), kernel_grid.POWERS), np.nan)
+        with np.errstate(invalid="ignore", over="ignore"):
+            sizes, rises = np.abs(values).max(axis=1), np.ptp(values, axis=1)
+            tolerance = _TOLERANCE * (sizes + typical(sizes))
+            is_sound = np.abs(values @ _TO_LAST_TERMS).sum(axis=1) + rounding * rises <= tolerance
+            if self.doubts_level_boxes:
+                is_sound &= rises > tolerance
+            out[1:][is_sound] = values[is_sound] @ _TO_POWERS.T
+        return out
