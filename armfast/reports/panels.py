@@ -85,7 +85,7 @@ class Surface:
         places = [scale.place(grid) for scale, grid in zip(self.scales, self.grids, strict=True)]
         mesh = axes.pcolormesh(*places, self.values.T, cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True)
         axes.figure.colorbar(mesh, ax=axes, aspect=30, pad=0.02)
-        axes.set_title("interaction", fontsize="medium")
+        axes.set_title("interaction", fontsize="small", loc="right", pad=2)
         self.scales[0].label(axes.xaxis)
         self.scales[1].label(axes.yaxis)
 
