@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from armfast.candidates.additive.axes import find_copies
 from armfast.candidates.air import AIR
 from armfast.candidates.linear import Linear
 from armfast.candidates.matern import MaternRidge
@@ -23,7 +24,8 @@ _MOST_CORRELATION = 0.35
 
 def default_library(predictors: Predictors) -> list[Any]:
     schema, rows = predictors.schema, len(predictors.x)
-    columns = np.flatnonzero(schema.high > schema.low).tolist()
+    varying = np.flatnonzero(schema.high > schema.low)
+    columns = np.delete(varying, list(find_copies(predictors, varying))).tolist()
     terms = sum(max(len(schema.levels[column]) - 1, 1) for column in columns)
 
     library: list[Any] = []
@@ -35,7 +37,8 @@ def default_library(predictors: Predictors) -> list[Any]:
     if len(columns) > 1 and schema.width <= _MOST_PAIRED_COLUMNS:
         library.append(PenalizedAIR(2))
     library += [MaternRidge(1.5), MaternRidge(0.5)]
-    if len(columns) > 1 and _suits_polynomials(schema, rows) and _fills_its_box(predictors, columns):
+    numbers = [column for column in columns if not schema.levels[column]]
+    if len(numbers) > max(1, len(columns) / 2) and _suits_polynomials(schema, rows) and _fill_box(predictors, numbers):
         library.append(AIR(3 if len(columns) <= _MOST_COLUMNS_IN_TRIPLES else 2, basis="polynomial"))
     return library
 
@@ -45,18 +48,14 @@ def _suits_polynomials(schema: Schema, rows: int) -> bool:
     return is_small and _FEWEST_POLYNOMIAL_ROWS <= rows <= _MOST_POLYNOMIAL_ROWS
 
 
-def _fills_its_box(predictors: Predictors, columns: list[int]) -> bool:
+def _fill_box(predictors: Predictors, numbers: list[int]) -> bool:
     """Polynomials swing wildly where there are no rows: before a far point, or in the corners of correlated columns.
 
     A simulator's inputs leave no such room, and it is on their noise-free output that polynomials win.
     """
     schema = predictors.schema
-    numbers = [column for column in columns if not schema.levels[column]]
-    if not numbers:
-        return False
     x = (predictors.x[:, numbers] - schema.low[numbers]) / (schema.high - schema.low)[numbers]
     low, high = np.quantile(x, [0.1, 0.9], axis=0)
-    correlations = np.abs(np.atleast_2d(np.corrcoef(x.T)) - np.eye(len(numbers)))
-    is_copy = correlations > 1 - 1e-12
+    correlations = np.abs(np.corrcoef(x.T) - np.eye(len(numbers)))
     by_chance = min(0.1 + 3.5 / math.sqrt(len(x)), _MOST_CORRELATION)
-    return bool((high - low).min() >= _LEAST_BULK and correlations[~is_copy].max() <= by_chance)
+    return bool((high - low).min() >= _LEAST_BULK and correlations.max() <= by_chance)

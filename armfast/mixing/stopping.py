@@ -8,12 +8,13 @@ from armfast.mixing.evidence import Evidence
 from armfast.mixing.weighting import Weights, arm_weights
 
 TOLERANCE = 0.01  # the Monte Carlo variance of the predictions, as a share of their held-out squared error
+_FIRST_COUNTS = (60, 16), (200, 8), (2000, 4), (math.inf, 2)  # up to so many rows, so many splits
 _MOST_GROWTH = 4  # an early estimate of that variance is too rough to jump further on
 
 
 def first_count(rows: int) -> int:
     """Fewer splits could agree by chance. On more rows, each split tells more."""
-    return 8 if rows <= 200 else 4 if rows <= 2000 else 2
+    return next(count for most_rows, count in _FIRST_COUNTS if rows <= most_rows)
 
 
 def next_count(evidence: Evidence, weights: Weights) -> int:

@@ -13,7 +13,8 @@ from armfast.forms.matern import Kernel
 from armfast.support.arrays import Floats, Indices
 
 _BLOCK_ROWS, _MOST_BLOCKS = 256, 8
-_STEPS = 4
+_FEWEST_STEPS, _MOST_STEPS = 3, 10
+_LEAST_GAIN = 0.01  # of log likelihood for each row: about 2% of the squared error
 _LONGEST_STEP, _DAMPING = 1.5, 0.3
 _VARIANCE_SPREADS = np.array([2.0, 2.0, 5.0])  # of the normal priors on the logs of the three variances
 
@@ -61,15 +62,17 @@ def tune(start: Process, sample: Sample) -> tuple[Process, float]:
         blocks.append(Block(sample.points.take(rows, axis=1), trend.T @ trend, sample.y[rows], sample.weight[rows]))
     origin, precision = start.logs, _prior_precision(len(kernel.scales))
     logs = origin
-    for _ in range(_STEPS):
+    for steps in range(1, _MOST_STEPS + 1):
         gradient, curvature = precision @ (origin - logs), precision.copy()
         for block in blocks:
             block_gradient, information = differentiate(process, block)
             gradient += block_gradient
             curvature += information
-        step = np.linalg.solve(curvature + _DAMPING * np.eye(len(logs)), gradient)
-        logs = logs + step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        step = np.linalg.solve(curvature + _DAMPING * np.eye(len(logs)), gradient).clip(-_LONGEST_STEP, _LONGEST_STEP)
+        logs = logs + step
         process = start.with_logs(logs)
+        if steps >= _FEWEST_STEPS and abs(gradient @ step) / 2 < _LEAST_GAIN * sum(len(block.y) for block in blocks):
+            break
     return process, len(logs) - float(np.linalg.solve(curvature, precision).trace())
 
 
