@@ -42,7 +42,8 @@ class Kernel(NamedTuple):
         if len(points) * partners * (columns + _KERNEL_COST) < _BOXING_COST:
             return None
         boxes = kernel_line.Boxes(points, self.bandwidth, self.unit, self.powers)
-        return boxes if len(boxes.nodes) < len(points) else None
+        # Even a small share of many points is worth condensing, as it may be crowded, and then costs its square.
+        return boxes if len(points) - len(boxes.nodes) >= min(len(points) / 3, _PARTNERS / 3) else None
 
     def floors(self, targets: Floats, sources: Floats, weight: Floats, trust: Trust = INTERPOLATED) -> Floats:
         """Return the smallest sum of weights that is trusted at each target."""
