@@ -49,7 +49,7 @@ def main(folder):
         )
 
     print("\n| statement | time |\n|---|---|")
-    for statement in ("import armfast", "from armfast import ARM", "import sklearn.linear_model"):
+    for statement in ("import armfast", "import sklearn.linear_model"):
         print(f"| `{statement}` | {import_time(statement) * 1e3:.0f} ms |")
 
 

@@ -9,12 +9,12 @@ import pytest
 
 from armfast import _native
 
-TESTS = Path(__file__).parent
+LOOPS = [Path(__file__).parent / each for each in ("candidates", "forms", "inputs", "mixing/test_arm.py")]
 
 
 @pytest.mark.parametrize("name", sorted(set(_native.AVAILABLE) - {_native.INSTRUCTION_SET}))
 def test_loops_equal_their_oracles(name, tmp_path):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "loops", TESTS]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *LOOPS]
     run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"ARMFAST_ISA": name}, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-3000:]
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-import armfast
 from armfast._native import evaluator
 from armfast.forms.function import Function
 from armfast.forms.words import Words
@@ -83,8 +82,6 @@ class _Rebuilder:
 
     def _construct(self, types: dict[str, Any], name: str, values: dict[str, Any]) -> Any:
         if name not in types:
-            _import_every_estimator()
-        if name not in types:
             raise NewerFormat(f"it holds a {name!r}, which this release does not know.")
         if unknown := values.keys() - types[name].__dataclass_fields__.keys():
             raise NewerFormat(f"its {name} has a field {min(unknown)!r}, which this release does not know.")
@@ -96,12 +93,6 @@ def _check_function(function: Function) -> None:
     words = Words()
     function.write(words)
     evaluator.Sum(bytes(words), function.width)
-
-
-def _import_every_estimator() -> None:
-    """Types register themselves when their module is imported, which `import armfast` puts off."""
-    for name in armfast._HOMES:
-        getattr(armfast, name)
 
 
 def _scipy_law(name: str) -> Any:
