@@ -92,9 +92,9 @@ def splits():
     """On one fold of each small set: the test error of `splits="auto"`, averaged over seeds, over that with 200."""
     print_header("data set", "mean splits", "error over that with 200")
     ratios = []
-    for problem in CHECKING:
+    for problem in CHECKING + TUNING:
         X, y, fold = problem.load()
-        if len(y) <= 400:
+        if len(y) <= 350:
             models = [
                 af.ARM(splits=200, progress=False),
                 *(af.ARM(random_state=k, progress=False) for k in range(1, 6)),

@@ -8,6 +8,7 @@ from armfast.mixing.evidence import Evidence
 from armfast.mixing.weighting import Weights, arm_weights
 
 TOLERANCE = 0.01  # the Monte Carlo variance of the predictions, as a share of their held-out squared error
+_NEGLIGIBLE = 1e-5  # the same, as a share of the variance of y: noise-free data can take long to meet the first
 _FIRST_COUNTS = (60, 16), (200, 8), (2000, 4), (math.inf, 2)  # up to so many rows, so many splits
 _MOST_GROWTH = 4  # an early estimate of that variance is too rough to jump further on
 
@@ -26,7 +27,8 @@ def next_count(evidence: Evidence, weights: Weights) -> int:
     by_split = arm_weights(evidence, is_live.astype(np.float64), np.arange(evidence.splits))
     # The deviations sum to zero, so they weigh the differences between predictions as they do those between errors.
     variance = max(np.square(each.deviations[:, is_live] @ errors).sum() for each in (weights, by_split))
-    allowed = TOLERANCE * (np.square(weights.values[is_live] @ errors).sum() + errors.shape[1])
+    negligible = errors.shape[1] * max(_NEGLIGIBLE * (evidence.data.y_spread / evidence.data.smallest_scale) ** 2, 1)
+    allowed = max(TOLERANCE * np.square(weights.values[is_live] @ errors).sum(), negligible)
     if variance <= allowed:
         return evidence.splits
     return 2 * math.ceil(evidence.splits * min(variance / allowed, _MOST_GROWTH) / 2)

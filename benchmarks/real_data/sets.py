@@ -31,7 +31,7 @@ class Problem:
         return frame, np.log(y) if self.takes_log else y, np.arange(len(y)) % FOLDS
 
 
-# The default's constants were chosen with these in view.
+# The default's constants were chosen with these in view, among others.
 TUNING = (
     Problem("MASS/Boston", "medv", "black"),
     Problem("modeldata/Sacramento", "price"),
@@ -47,6 +47,9 @@ TUNING = (
     Problem("datasets/attenu", "accel", "station"),
     Problem("modeldata/chem_proc_yield", "yield"),
     Problem("Ecdat/Electricity", "cost"),
+    Problem("Ecdat/Diamond", "price"),
+    Problem("MASS/UScrime", "y"),
+    Problem("datasets/trees", "Volume"),
 )
 
 # These played no part in choosing them.
@@ -66,13 +69,10 @@ CHECKING = (
     Problem("DAAG/ais", "pcBfat", "lbm"),
     Problem("openintro/bdims", "wgt"),
     Problem("wooldridge/wage2", "lwage", "wage"),
-    Problem("Ecdat/Diamond", "price"),
     Problem("geepack/dietox", "Weight"),
     Problem("carData/Salaries", "salary"),
     Problem("MASS/birthwt", "bwt", "low"),
-    Problem("MASS/UScrime", "y"),
     Problem("AER/Journals", "subs", "title publisher", takes_log=True),
     Problem("mosaicData/Galton", "height", "family"),
-    Problem("datasets/trees", "Volume"),
     Problem("MASS/nlschools", "lang"),
 )

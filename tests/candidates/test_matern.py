@@ -49,12 +49,19 @@ def test_the_likelihood_gradient_equals_differences(rows, is_smooth):
     rng = np.random.default_rng(rows)
     axes = (Axis(COSINE, 0), Axis(COSINE, 1), Axis.of_levels(2, np.ones(3) / 3))
     process, trend = (
-        Process(Kernel(axes, np.array([2.0, 0.5, 0.3]), is_smooth), 0.7, 1.3, 0.2),
+        Process(Kernel(axes, np.array([2.0, 0.5, 0.3]), is_smooth), 0.7, 1.3, 0.4, 0.2),
         rng.normal(size=(2, rows)),
     )
-    block = Block(points_of(rng, rows, 2, 1), trend.T @ trend, rng.normal(size=rows), rng.uniform(0.5, 2, rows))
+    groups = rng.integers(5, size=rows)
+    block = Block(
+        points_of(rng, rows, 2, 1),
+        trend.T @ trend,
+        groups[:, None] == groups,
+        rng.normal(size=rows),
+        rng.uniform(0.5, 2, rows),
+    )
     ups, downs = (
-        [log_likelihood(process.with_logs(process.logs + h), block) for h in d * np.eye(6)] for d in (1e-5, -1e-5)
+        [log_likelihood(process.with_logs(process.logs + h), block) for h in d * np.eye(7)] for d in (1e-5, -1e-5)
     )
     assert_allclose(differentiate(process, block)[0], np.subtract(ups, downs) / 2e-5, rtol=1e-5, atol=1e-5)
 

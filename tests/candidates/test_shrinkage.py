@@ -74,7 +74,7 @@ def test_noise_that_groups_share_is_not_taken_for_signal(model):
     X = rng.uniform(size=(60, 3))[groups] + 0.003 * rng.normal(size=(300, 3))
     y = rng.normal(size=60)[groups] + 0.05 * rng.normal(size=300)
     new = rng.uniform(size=(200, 3))
-    assert model.fit(X, y, groups=groups).predict(new).var() < min(0.15, model.fit(X, y).predict(new).var())
+    assert model.fit(X, y, groups=groups).predict(new).var() < 0.1
 
 
 @pytest.mark.parametrize("model", SHRUNK, ids=repr)

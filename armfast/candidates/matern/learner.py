@@ -61,9 +61,12 @@ class MaternLearner(ShrinkingLearner):
         target, data, prior = main.target, main.target.data, main.posterior.prior
         kernel, trend, rows = self._first_kernel(main), self._first_trend(main), target.sample
         x = data.x[rows]
-        sample = Sample(kernel.warp(x), trend.design(x)[1:], target.y[rows], target.weight[rows])
+        groups = None if len(target.folds) == 1 or data.groups is None else data.groups[rows]
+        sample = Sample(kernel.warp(x), trend.design(x)[1:], target.y[rows], target.weight[rows], groups)
         signal = main.promise * (0.4 if self.is_smooth else 1.0)  # a trend takes the rest
-        process, tuned = tune(Process(kernel, signal, trend=1.0, noise=0.7 * prior.noise), sample)
+        process, tuned = tune(Process(kernel, signal, trend=1.0, shared=0.2, noise=0.7 * prior.noise), sample)
+        if groups is not None:
+            process = replace(process, noise=process.noise + process.shared)
 
         trend = trend.beside(process)
         solve = _solve_on_all_rows if len(data) <= _MOST_EXACT_ROWS else _solve_on_landmarks

@@ -10,13 +10,13 @@ import numpy as np
 from armfast._native import matern, positive
 from armfast.candidates.shrinkage.systems import Factor
 from armfast.forms.matern import Kernel
-from armfast.support.arrays import Floats, Indices
+from armfast.support.arrays import Floats, Indices, Mask
 
 _BLOCK_ROWS, _MOST_BLOCKS = 256, 8
 _FEWEST_STEPS, _MOST_STEPS = 3, 10
 _LEAST_GAIN = 0.01  # of log likelihood for each row: about 2% of the squared error
 _LONGEST_STEP, _DAMPING = 1.5, 0.3
-_VARIANCE_SPREADS = np.array([2.0, 2.0, 5.0])  # of the normal priors on the logs of the three variances
+_VARIANCE_SPREADS = np.array([2.0, 2.0, 5.0, 5.0])  # of the normal priors on the logs of the four variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,30 +25,38 @@ class Sample:
     trend: Floats  # features × rows, each times its prior's standard deviation
     y: Floats
     weight: Floats
+    groups: Indices | None
+
+    def block(self, rows: Indices) -> "Block":
+        trend = self.trend.take(rows, axis=1)
+        same_group = None if self.groups is None else np.equal.outer(self.groups[rows], self.groups[rows])
+        return Block(self.points.take(rows, axis=1), trend.T @ trend, same_group, self.y[rows], self.weight[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Process:
-    """y is the sum of a constant, the kernel's process, the trend and noise. The last three have these variances."""
+    """y is a constant plus four parts, which have these variances."""
 
     kernel: Kernel
-    signal: float
+    signal: float  # the kernel's process
     trend: float
+    shared: float  # the noise that a group's rows have in common, if there are groups
     noise: float
 
     @property
     def logs(self) -> Floats:
-        return np.log([*self.kernel.scales, self.signal, self.trend, self.noise])
+        return np.log([*self.kernel.scales, self.signal, self.trend, self.shared, self.noise])
 
     def with_logs(self, logs: Floats) -> "Process":
         values = np.exp(logs)
-        return Process(replace(self.kernel, scales=values[:-3]), *values[-3:].tolist())
+        return Process(replace(self.kernel, scales=values[:-4]), *values[-4:].tolist())
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
     points: Floats
     trend: Floats  # its covariance, rows × rows
+    same_group: Mask | None
     y: Floats
     weight: Floats
 
@@ -56,10 +64,7 @@ class Block:
 def tune(start: Process, sample: Sample) -> tuple[Process, float]:
     """Return the process, and about how many of its settings the rows settled."""
     kernel, process = start.kernel, start
-    blocks = []
-    for rows in _choose_blocks(kernel.scale(sample.points)[: kernel.numbers], len(sample.y)):
-        trend = sample.trend.take(rows, axis=1)
-        blocks.append(Block(sample.points.take(rows, axis=1), trend.T @ trend, sample.y[rows], sample.weight[rows]))
+    blocks = list(map(sample.block, _choose_blocks(kernel.scale(sample.points)[: kernel.numbers], len(sample.y))))
     origin, precision = start.logs, _prior_precision(len(kernel.scales))
     logs = origin
     for steps in range(1, _MOST_STEPS + 1):
@@ -85,23 +90,26 @@ def differentiate(process: Process, block: Block) -> tuple[Floats, Floats]:
     points = kernel.scale(block.points)
     covariance = kernel.matrix(points, points)
     covariance *= process.signal
-    covariance += process.trend * block.trend + 1
+    parts = [process.trend * block.trend, *([] if block.same_group is None else [process.shared * block.same_group])]
+    for part in parts:
+        covariance += part
+    covariance += 1
     covariance.reshape(-1)[:: rows + 1] += noise
     factor = Factor.of(covariance, 0)
     solution, inverse = factor.solve(block.y), factor.inverse.copy()
     positive.square(inverse)
     diagonal = inverse.diagonal()
 
-    products, traces = np.zeros((len(points) + 3, rows)), np.zeros(len(points) + 3)
+    products, traces = np.zeros((len(points) + 4, rows)), np.zeros(len(points) + 4)
     matern.scale_derivatives(points, kernel.gaps, kernel.is_smooth, inverse, solution, products, traces)
     products *= process.signal
     traces *= process.signal
-    products[-2] = process.trend * (block.trend @ solution)
-    traces[-2] = process.trend * (2 * np.vdot(inverse, block.trend) - diagonal @ block.trend.diagonal())
+    for place, matrix in enumerate(parts, start=-3):
+        products[place], traces[place] = matrix @ solution, 2 * np.vdot(inverse, matrix) - diagonal @ matrix.diagonal()
     products[-1], traces[-1] = noise * solution, noise @ diagonal
     # The parts of C sum to it, so the signal's derivative is what the others leave.
-    products[-3] = block.y - solution.sum() - products[-2] - products[-1]
-    traces[-3] = rows - (2 * inverse.sum() - diagonal.sum()) - traces[-2] - traces[-1]
+    products[-4] = block.y - solution.sum() - products[-3:].sum(axis=0)
+    traces[-4] = rows - (2 * inverse.sum() - diagonal.sum()) - traces[-3:].sum()
     whitened = products @ factor.inverse.T
     return (products @ solution - traces) / 2, whitened @ whitened.T / 2
 

@@ -35,7 +35,7 @@ def covariance_root(
     unweighted = whitener[is_settled] / np.sqrt(data.weight_or_ones.mean())
     sandwich = sandwich_root(expansion.terms, unweighted, residuals, data)
     rest = noise * np.sqrt(1 - determined * is_settled)[:, None] * whitener
-    return np.linalg.qr(np.vstack([sandwich, rest]), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack([sandwich, rest]), mode="r"))
 
 
 def _principal_directions(features: Features, deviations: Floats, target: Target) -> tuple[Floats, Floats]:

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from armfast.candidates.additive.layout import Layout
-from armfast.candidates.shrinkage.evidence import Prior
+from armfast.candidates.shrinkage.evidence import JOINT, Prior
 from armfast.candidates.shrinkage.features import Features
-from armfast.candidates.shrinkage.main_effects import JOINT, MainFit
+from armfast.candidates.shrinkage.main_effects import MainFit
 from armfast.candidates.shrinkage.table import Table
 from armfast.support.arrays import Floats, Indices
 
@@ -49,17 +49,10 @@ class Pool:
 
     def extend(self, main: MainFit) -> tuple[Features, Prior]:
         """Return the main effects' features and prior, followed by those of the chosen terms."""
-        prior = main.posterior.prior
         scales = main.promise * self._inherited_scales(main.importance) + self._screened_scales(main)
         chosen = self._choose(scales, main)
         present, blocks = np.unique(self.owners[chosen], return_inverse=True)
-        extended = Prior(
-            np.append(prior.shapes, self.shapes[chosen]),
-            np.append(prior.blocks, len(prior.scales) + blocks),
-            np.append(prior.scales, scales[present]),
-            np.append(prior.kinds, np.full(len(present), JOINT)),
-            prior.noise,
-        )
+        extended = main.posterior.prior.with_blocks(self.shapes[chosen], blocks, scales[present], JOINT)
         return self._features(chosen, main), extended
 
     def _choose(self, scales: Floats, main: MainFit) -> Indices:

@@ -10,7 +10,7 @@ from armfast.candidates.explain.components import Decomposition
 from armfast.candidates.explain.inference import Inference
 from armfast.candidates.penalized.covariance import covariance_root
 from armfast.candidates.penalized.interactions import Pool
-from armfast.candidates.shrinkage.evidence import Regression
+from armfast.candidates.shrinkage.evidence import shrink
 from armfast.candidates.shrinkage.family import ShrinkingLearner
 from armfast.candidates.shrinkage.features import sum_by
 from armfast.candidates.shrinkage.main_effects import MainEffects, MainFit
@@ -43,7 +43,7 @@ class PenalizedLearner(ShrinkingLearner):
         target, features, posterior = main.target, main.features, main.posterior
         if len(self.pool.owners):
             features, prior = self.pool.extend(main)
-            posterior = Regression.of(features, target).tune(prior, _STEPS)
+            posterior = shrink(features, target, prior, _STEPS)
         data, prior, expansion = target.data, posterior.prior, features.reaching(posterior.prior.noise).expand()
         series = expansion.series(target.unit * posterior.coefficients)
         function = Function.of(data.x.shape[1], data.y_mean, series)

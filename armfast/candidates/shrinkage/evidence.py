@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armfast.candidates.shrinkage.features import Features, sum_by
-from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Moments, Solution
+from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Design, Moments, Solution
 from armfast.candidates.shrinkage.target import Target
 from armfast.support.arrays import Floats, Indices
 
+CONSTANT, STRAIGHT, WAVY, JOINT, OF_GROUPS = range(5)  # the kinds of blocks; levels count as straight
+_MOST_GROUPS = 1000  # more cannot be told apart by the features, so their noise is harmless
 _LEAST_NOISE = 1e-15
 _LARGEST_SCALE = 1e4
 _BORROWED = 0.8  # coefficients
@@ -28,6 +30,16 @@ class Prior:
     def variances(self) -> Floats:
         return self.shapes * self.scales[self.blocks]
 
+    def with_blocks(self, shapes: Floats, blocks: Indices, scales: Floats, kind: int) -> "Prior":
+        """Return the prior with more features, whose blocks are numbered from 0."""
+        return Prior(
+            np.append(self.shapes, shapes),
+            np.append(self.blocks, len(self.scales) + blocks),
+            np.append(self.scales, scales),
+            np.append(self.kinds, np.full(len(scales), kind)),
+            self.noise,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
@@ -43,23 +55,46 @@ class Posterior:
         return float(np.minimum(sum_by(self.prior.blocks, self.determined)[1:], 1).sum()) / 2
 
 
-class Regression:
+def shrink(features: Features, target: Target, prior: Prior, steps: int) -> Posterior:
+    """Fit after a fixed number of MacKay's steps from this prior. Further ones would mostly chase chance effects."""
+    regression, groups = _Regression.of(features.design, len(features), target), target.data.groups
+    if groups is not None and len(target.folds) > 1 and len(np.unique(groups)) <= _MOST_GROUPS:
+        return regression.posterior(_tune_beside_groups(features, target, groups, prior, steps), is_final=True)
+    return regression.posterior(regression.tune(prior, steps), is_final=True)
+
+
+def _tune_beside_groups(features: Features, target: Target, groups: Indices, prior: Prior, steps: int) -> Prior:
+    """While the scales are tuned each group has its own intercept, or they would take its noise for signal."""
+    rows = target.sample
+    codes = np.unique(groups[rows], return_inverse=True)[1]
+    each = np.arange(codes.max() + 1)
+
+    def design(x: Floats) -> Floats:
+        return np.vstack([features.design(np.ascontiguousarray(x[:, :-1])), x[:, -1] == each[:, None]])
+
+    data = replace(target.data.take(rows), x=np.column_stack([target.data.x[rows], codes]), groups=None)
+    sample = replace(Target.of(data), y=target.y[rows])
+    extended = prior.with_blocks(np.ones(len(each)), np.zeros_like(each), np.array([prior.noise / 2]), OF_GROUPS)
+    tuned = _Regression.of(design, len(extended.shapes), sample).tune(extended, steps)
+    return replace(prior, scales=tuned.scales[:-1], noise=tuned.noise + tuned.scales[-1])
+
+
+class _Regression:
     """Of a target on features, under any prior. Each step costs the cube of the fewer of rows and features."""
 
     def __init__(self, target: Target) -> None:
         self._target = target
 
     @staticmethod
-    def of(features: Features, target: Target) -> "Regression":
-        return (_Wide if len(target) < len(features) else _Tall)(features, target)
+    def of(design: Design, size: int, target: Target) -> "_Regression":
+        return _Wide(design, target) if len(target) < size else _Tall(design, size, target)
 
-    def tune(self, prior: Prior, steps: int) -> Posterior:
-        """Take a fixed number of MacKay's steps. Further ones would mostly chase chance effects."""
+    def tune(self, prior: Prior, steps: int) -> Prior:
         for _ in range(steps):
-            prior = self._update(self._posterior(prior, is_final=False))
-        return self._posterior(prior, is_final=True)
+            prior = self._update(self.posterior(prior, is_final=False))
+        return prior
 
-    def _posterior(self, prior: Prior, is_final: bool) -> Posterior:
+    def posterior(self, prior: Prior, is_final: bool) -> Posterior:
         raise NotImplementedError
 
     def _update(self, posterior: Posterior) -> Prior:
@@ -78,12 +113,12 @@ class Regression:
         return replace(prior, scales=scales, noise=noise)
 
 
-class _Tall(Regression):
-    def __init__(self, features: Features, target: Target) -> None:
+class _Tall(_Regression):
+    def __init__(self, design: Design, size: int, target: Target) -> None:
         super().__init__(target)
-        self._moments, self._total = Moments.of(features.design, len(features), target), target.weight @ target.y**2
+        self._moments, self._total = Moments.of(design, size, target), target.weight @ target.y**2
 
-    def _posterior(self, prior: Prior, is_final: bool) -> Posterior:
+    def posterior(self, prior: Prior, is_final: bool) -> Posterior:
         deviations = np.sqrt(prior.variances)
         system = ByFeatures(self._moments.scaled(deviations), self._target)
         solution = system.solve_for_new_rows(prior.noise) if is_final else system.solve(prior.noise)
@@ -93,12 +128,12 @@ class _Tall(Regression):
         return Posterior(prior, solution, solved * deviations, determined, square_sum)
 
 
-class _Wide(Regression):
-    def __init__(self, features: Features, target: Target) -> None:
+class _Wide(_Regression):
+    def __init__(self, design: Design, target: Target) -> None:
         super().__init__(target)
-        self._rows = np.multiply(features.design(target.data.x).T, target.root_weight[:, None], order="C")
+        self._rows = np.multiply(design(target.data.x).T, target.root_weight[:, None], order="C")
 
-    def _posterior(self, prior: Prior, is_final: bool) -> Posterior:
+    def posterior(self, prior: Prior, is_final: bool) -> Posterior:
         deviations = np.sqrt(prior.variances)
         rows = self._rows * deviations
         system = ByRows(rows @ rows.T, self._target)

@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from armfast.candidates.additive.layout import Layout
-from armfast.candidates.shrinkage.evidence import Posterior, Prior, Regression
+from armfast.candidates.shrinkage.evidence import CONSTANT, STRAIGHT, WAVY, Posterior, Prior, shrink
 from armfast.candidates.shrinkage.features import Features
 from armfast.candidates.shrinkage.table import Table
 from armfast.candidates.shrinkage.target import Target
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
 
-CONSTANT, STRAIGHT, WAVY, JOINT = range(4)  # the kinds of blocks; levels count as straight
 _DECAY = 3  # a cosine's variance falls as this power of its frequency
 _STEPS = 7
 
@@ -44,7 +43,7 @@ class MainEffects:
         centres[0] = 0
         values -= centres[:, None]
         features = Features(functions, centres, self.chosen[:, None], np.zeros(len(self.chosen)))
-        return MainFit(self.table, target, features, values, Regression.of(features, target).tune(self._prior, _STEPS))
+        return MainFit(self.table, target, features, values, shrink(features, target, self._prior, _STEPS))
 
     @cached_property
     def _prior(self) -> Prior:
