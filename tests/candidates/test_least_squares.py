@@ -139,3 +139,11 @@ def test_tame_subsets_need_no_plain_fit(rows, monkeypatch):
     for member, twin in zip(model.candidates_, alone, strict=True):
         np.testing.assert_allclose(coefficients(member), coefficients(twin), rtol=1e-9)
     assert len(model._fitted.fit.function.forms) == 1
+
+
+def test_a_nearly_singular_sibling_costs_a_model_no_digits():
+    X, y = wavy(50, 3)
+    X[:, 2] = X[:, 1] + 1e-5 * X[:, 2]
+    beside = af.ARM([af.Linear(), af.Polynomial(2)], splits=6).fit(X, y).split_log_likelihood_
+    alone = assert_equals_plain_loop([af.Linear()], X, y).split_log_likelihood_
+    np.testing.assert_allclose(beside[:, :1], alone, rtol=1e-9)

@@ -38,19 +38,25 @@ class PowerFamily(SharingFamily):
 
     @classmethod
     def gather(cls, learners: Sequence[Any], data: Data) -> list[Family]:
-        families: list[Family] = []
-        for chains in _share_unions(_link_chains(learners)):
-            size = len(chains[0][0].terms)
-            is_alone = len(chains) == len(chains[0]) == 1
-            if size > MOST_TERMS or (is_alone and size > _FEW_TERMS and data.units is None):
-                families += Family.gather([learner for chain in chains for learner in chain], data)
-                continue
-            family = cls(chains, data)
-            if len(chains) == 1 or family._solver.solution.is_well_conditioned:
-                families.append(family)
-            else:
-                families += [cls([chain], data) for chain in chains]
-        return families
+        return [family for chains in _share_unions(_link_chains(learners)) for family in cls._divide(chains, data)]
+
+    @classmethod
+    def _divide(cls, chains: Sequence[Chain], data: Data) -> list[Family]:
+        """Return one family for all these chains, unless sharing would be slower or lose digits."""
+        size = len(chains[0][0].terms)
+        is_alone = len(chains) == len(chains[0]) == 1
+        if size > MOST_TERMS or (is_alone and size > _FEW_TERMS and data.units is None):
+            return Family.gather([learner for chain in chains for learner in chain], data)
+        family = cls(chains, data)
+        if family._solver.solution.is_well_conditioned:
+            return [family]
+        if len(chains) > 1:
+            return [each for chain in chains for each in cls._divide([chain], data)]
+        sound_terms = family._solver.solution.count_sound_terms()
+        if sound_terms == size:
+            return [family]
+        sound = [learner for learner in family.learners if len(learner.terms) <= sound_terms]
+        return Family.gather(family.learners[: len(family.learners) - len(sound)], data) + cls.gather(sound, data)
 
     @property
     def batch_size(self) -> int:

@@ -13,6 +13,7 @@ from armfast.support.caching import cached
 
 # Normal equations square the condition number. Below this one they still give eleven digits.
 LARGEST_SAFE_CONDITION = 300.0
+_LARGEST_SOUND_CONDITION = 1e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,12 @@ class Solution:
         from scipy.linalg import lapack
 
         return lapack.dtrtri(self.triangle[:-1, :-1])[0] if self.rank else np.zeros((0, 0))
+
+    def count_sound_terms(self) -> int:
+        """Return how many leading terms `inverse_triangle` makes orthonormal to nine digits."""
+        norms = np.linalg.norm(self.triangle[:-1, :-1], axis=0)
+        conditions = np.linalg.norm(self.inverse_triangle() * norms[:, None], axis=0)
+        return int(self.kept[conditions > _LARGEST_SOUND_CONDITION].min(initial=self.size))
 
 
 def offset_of(basis: Basis, data: Data) -> float:
