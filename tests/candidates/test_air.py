@@ -267,3 +267,12 @@ def test_refusals(columns, arguments, message):
 def test_bad_noise_variance(name, variance):
     with pytest.raises(ValueError, match="noise_variance"):
         af.AIR(criterion=name).fit(*wavy(50), noise_variance=variance)
+
+
+def test_a_row_of_leverage_one_does_not_cost_a_fixed_model_its_weight():
+    X, y = wavy(80)
+    frame = pd.DataFrame(X).assign(sparse=np.isin(np.arange(80), [3, 4, 5]) * np.arange(80))
+    candidates = [af.AIR(order=1, truncation=3), af.Linear()]
+    model = af.ARM(candidates, splits=[(np.arange(40), np.arange(40, 80))]).fit(frame, y)
+    assert np.isnan(model.candidates_[0].loo_residuals_[3:6]).all()
+    assert model.weights_[0] > 0.99

@@ -69,7 +69,7 @@ class AIRLearner(Learner):
         criterion = Criterion(self.criterion, noise[order] if isinstance(noise, np.ndarray) else noise)
         fit = keep_fit(*self._search(design, criterion), order)
         left_out = fit.left_out_residuals
-        return Trained(fit, lambda: np.where(np.isnan(left_out), np.inf, left_out), lambda: left_out)
+        return Trained(fit, lambda: _fill_unknown(left_out, data), lambda: left_out)
 
     def _search(self, design: Design, criterion: Criterion) -> tuple[Selection, Path]:
         selection = Selection(self.catalogue, design, criterion, self.most_terms)
@@ -81,3 +81,12 @@ class AIRLearner(Learner):
         """The residual variance of the model that GCV picks."""
         pilot, _ = self._search(design, Criterion("gcv"))
         return pilot.square_sum / max(pilot.spare_rows, 1)
+
+
+def _fill_unknown(left_out: Floats, data: Data) -> Floats:
+    """A row of leverage 1 says nothing of the noise, so it takes the others' root mean square, if they are most."""
+    is_known = ~np.isnan(left_out)
+    if 2 * np.count_nonzero(is_known) <= len(data):
+        return np.full(len(data), np.inf)
+    weighted = (left_out * data.root_weight)[is_known]
+    return np.where(is_known, left_out, np.sqrt(weighted @ weighted / len(weighted)) / data.root_weight)
