@@ -11,6 +11,7 @@ from armfast.support.arrays import Floats, Indices
 from armfast.support.errors import warn
 
 UNKNOWN_CODE = -1.0
+_MOST_CODES = 12  # so few whole numbers, kept as text and repeated, are the codes of a category
 _LOOKS_LIKE = {
     "dates": r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ]\d.*)?\s*",
     "numbers": r"\s*[-+−]?[$€£]?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*[%$€£]?\s*",
@@ -34,6 +35,8 @@ def find_levels(vector: Vector, label: str) -> tuple[str, ...]:
 
 def _refuse_text_that_is_no_category(values: list[Any], present: set[str], label: str) -> None:
     way_out = "If it really is a category, give it a categorical dtype."
+    if len(present) <= min(_MOST_CODES, len(values) // 2) and all(map(str.isdecimal, present)):
+        return
     sample = [value for value in values[:: len(values) // 1000 + 1] if value is not None]
     for meaning, pattern in _LOOKS_LIKE.items():
         alike = {value for value in set(sample) if re.fullmatch(pattern, value)}

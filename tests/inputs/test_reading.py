@@ -144,3 +144,9 @@ def test_refusals(arguments, message):
 def test_a_column_may_not_change_its_kind(fitted, new, message):
     with pytest.raises(ValueError, match=message):
         read(pd.DataFrame({"c": fitted})).predictors.schema.read(pd.DataFrame({"c": new}))
+
+
+def test_a_few_whole_numbers_kept_as_text_are_a_category():
+    assert read([["4"], ["6"], ["8"]] * 2, np.arange(6)).predictors.schema.levels == (("4", "6", "8"),)
+    with pytest.raises(ValueError, match="numbers kept as text"):
+        read([[str(age)] for age in range(20, 60)] * 2, np.arange(80))
