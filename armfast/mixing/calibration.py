@@ -23,7 +23,7 @@ def calibrate(
     A candidate's residuals are therefore those that its final fit leaves out, where it has them. On many rows the two
     hardly differ, and the splits' come free.
     """
-    data, rows = evidence.data, np.unique(evidence.cell_rows)
+    data, rows = evidence.data, evidence.watched_rows
     total, shares = np.zeros((2, len(rows)))
     for j in np.flatnonzero(weights > _LEAST_WEIGHT).tolist():
         residuals, compute = evidence.mean_by_row(evidence.watched[j]), left_out[j]

@@ -9,6 +9,7 @@ import numpy as np
 from armfast.inputs.data import Data
 from armfast.mixing.scoring import Score
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 
 BatchFacts = tuple[Indices, Indices, Floats]  # the row and split of each watched cell, and the test counts
 
@@ -58,8 +59,13 @@ class Evidence:
         """Return the watched residuals, weighted, in units of the smallest scale."""
         return self.watched * (self.data.root_weight[self.cell_rows] / self.data.smallest_scale)
 
+    @cached
+    def watched_rows(self) -> Indices:
+        return np.flatnonzero(np.bincount(self.cell_rows))
+
     def mean_by_row(self, values: Floats) -> Floats:
-        """Average one value for each cell over the splits, for each row in `np.unique(cell_rows)`. NaN is skipped."""
-        row_of, is_known = np.unique(self.cell_rows, return_inverse=True)[1], np.isfinite(values)
-        counts = np.bincount(row_of, is_known)
-        return np.bincount(row_of, np.where(is_known, values, 0)) / np.where(counts > 0, counts, np.nan)
+        """Average one value for each cell over the splits, for each of the `watched_rows`. NaN is skipped."""
+        is_known = np.isfinite(values)
+        counts = np.bincount(self.cell_rows, is_known)[self.watched_rows]
+        totals = np.bincount(self.cell_rows, np.where(is_known, values, 0))[self.watched_rows]
+        return totals / np.where(counts > 0, counts, np.nan)

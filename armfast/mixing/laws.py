@@ -131,7 +131,7 @@ def _read_law(law: Any) -> Law:
         return law
     if isinstance(law, str) and law in _NAMED:
         return _NAMED[law]
-    if hasattr(law, "logpdf") and hasattr(law, "std"):
+    if hasattr(law, "logpdf") and hasattr(law, "std") and not getattr(law, "shapes", None):
         return GivenLaw(law)
     raise ValueError(
         f'errors must be "normal", "laplace", StudentT(df), a frozen scipy.stats law, or a tuple of them, not {law!r}.'

@@ -26,7 +26,7 @@ class Losses:
         mean = _mean_where_finite(evidence.square_error)
         best = int(np.argmin(np.nan_to_num(mean, nan=np.inf)))
         excess = _mean_where_finite(evidence.square_error - evidence.square_error[:, [best]])
-        rows, data = np.unique(evidence.cell_rows), evidence.data
+        rows, data = evidence.watched_rows, evidence.data
         clusters = np.arange(len(rows)) if data.groups is None else np.unique(data.groups[rows], return_inverse=True)[1]
         with np.errstate(all="ignore"):
             squares = np.square(evidence.watched_errors())

@@ -181,7 +181,7 @@ class Round:
             checkpoint()
             rows = self.batch.rows_in(split, role)
             errors = residuals[rows, split] * self.data.root_weight[rows]
-            if np.isfinite(errors).all():
+            if len(errors) and np.isfinite(errors).all():
                 fitted = features.fit(rows, errors, self.data.smallest_scale).coefficients @ features.matrix
                 log_scale[:, split] = fitted - fitted[rows].mean()
         return log_scale

@@ -187,3 +187,16 @@ def test_a_fit_through_its_training_rows_still_wins_on_noise_free_data(foreign):
     model = af.ARM([af.SmoothingSpline(), af.Linear(), *foreign], splits=40).fit(X, np.sin(6 * X[:, 0]))
     assert model.weights_[0] > 0.999
     assert "held-out error alone" in str(model.summary())
+
+
+def test_a_split_with_no_row_to_calibrate_a_local_variance_is_skipped():
+    groups = np.repeat([0, 1, 2], [12, 12, 1])
+    model = af.ARM([LinearRegression()], splits=12, train_fraction=0.9, variance="local")
+    is_scored = np.isfinite(model.fit(*wavy(25), groups=groups).split_log_likelihood_[:, 0])
+    assert is_scored.tolist() == [len(test) > 1 for _, test in model.splits_]
+    assert not is_scored.all()
+
+
+def test_a_law_that_is_not_frozen_is_refused():
+    with pytest.raises(ValueError, match=r"errors must be.*frozen"):
+        af.ARM([af.Linear()], errors=stats.t).fit(*wavy(20))
