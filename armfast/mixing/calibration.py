@@ -8,7 +8,7 @@ from armfast.inputs.schema import Schema
 from armfast.mixing.evidence import Evidence
 from armfast.mixing.predictive import PredictiveLaw
 from armfast.mixing.watch import MOST_ROWS
-from armfast.support.arrays import Floats
+from armfast.support.arrays import Floats, Indices
 
 LeftOut = Callable[[], Floats] | None
 
@@ -36,6 +36,14 @@ def calibrate(
     known = np.flatnonzero(shares)[:: len(rows) // (MOST_ROWS + 1) + 1]
     rows, residuals = rows[known], total[known] / shares[known]
     errors = residuals * data.root_weight[rows]
+    crowding = 1.0 if data.groups is None else _crowding(errors, data.groups[rows])
     return PredictiveLaw.calibrate(
-        schema, data.x[rows], data.y[rows] - residuals, errors, data.smallest_scale, weight_unit
+        schema, data.x[rows], data.y[rows] - residuals, errors, crowding, data.smallest_scale, weight_unit
     )
+
+
+def _crowding(errors: Floats, groups: Indices) -> float:
+    """Return how many errors tell as much as one independent error, as a group's share their signs or their sizes."""
+    ranks = np.abs(errors).argsort(kind="stable").argsort() + 1.0
+    scores = np.copysign(ranks, errors), ranks - ranks.mean()
+    return max(1.0, *(float(np.square(np.bincount(groups, each)).sum() / max(each @ each, 1)) for each in scores))

@@ -61,14 +61,14 @@ class NoiseFeatures:
         owners = np.repeat(np.arange(len(blocks)), np.array([len(block) for block in blocks], dtype=np.int64))
         return NoiseFeatures(np.vstack([np.empty((0, len(x))), *blocks]), owners)
 
-    def fit(self, rows: Indices | slice, errors: Floats, floor: float) -> "LogScale":
-        """Fit log σ to the errors at these rows."""
+    def fit(self, rows: Indices | slice, errors: Floats, floor: float, crowding: float = 1.0) -> "LogScale":
+        """Fit log σ to the errors at these rows. `crowding` of them tell as much as one independent error would."""
         step = len(errors) // _MOST_FITTED_ROWS + 1
         matrix, sizes = self.matrix[:, rows][:, ::step], np.maximum(np.abs(errors[::step]), floor)
         means = matrix.mean(axis=1)
-        kept = _most_telling(matrix - means[:, None], self.owners, sizes)
-        coefficients = np.zeros(len(matrix))
-        level, coefficients[kept], left_out = _fit_sizes(matrix[kept] - means[kept, None], self.owners[kept], sizes)
+        centred, coefficients = matrix - means[:, None], np.zeros(len(matrix))
+        kept = _most_telling(centred, self.owners, sizes, 1 + int(len(sizes) / crowding) // 8)
+        level, coefficients[kept], left_out = _fit_sizes(centred[kept], self.owners[kept], sizes, crowding)
         return LogScale(level - coefficients @ means, coefficients, left_out)
 
 
@@ -79,16 +79,16 @@ class LogScale:
     left_out: Floats  # its value at each fitted row, had that row been left out
 
 
-def _most_telling(centred: Floats, owners: Indices, sizes: Floats) -> Indices:
+def _most_telling(centred: Floats, owners: Indices, sizes: Floats, room: int) -> Indices:
     """Return the features of the inputs that go most with the ranks of the sizes, if there are too many inputs."""
-    most = min(_MOST_INPUTS, 1 + len(sizes) // 8)
+    most = min(_MOST_INPUTS, room)
     if owners.max(initial=0) < most:
         return np.arange(len(owners))
     strength = np.bincount(owners, (centred @ sizes.argsort().argsort()) ** 2)
     return np.flatnonzero(np.isin(owners, np.argsort(-strength, kind="stable")[:most]))
 
 
-def _fit_sizes(centred: Floats, owners: Indices, sizes: Floats) -> tuple[float, Floats, Floats]:
+def _fit_sizes(centred: Floats, owners: Indices, sizes: Floats, crowding: float) -> tuple[float, Floats, Floats]:
     """A gamma regression with a log link and a bounded pull, and a prior variance for each input by evidence.
 
     Its working weights are constant, so every step reuses one Gram matrix.
@@ -96,18 +96,18 @@ def _fit_sizes(centred: Floats, owners: Indices, sizes: Floats) -> tuple[float, 
     upper_quartile = np.sort(sizes)[3 * len(sizes) // 4]
     level = float(np.log(np.minimum(sizes, _LARGEST_PULL * upper_quartile).mean()))
     log_scale, coefficients = np.full(len(sizes), level), np.zeros(len(centred))
-    if not len(centred) or len(sizes) < 20:
+    if not len(centred) or len(sizes) < 20 * crowding:
         return level, coefficients, log_scale
     gram, variances = centred @ centred.T, np.full(owners.max() + 1, 0.05)
     for _ in range(12):
         pull = np.minimum(sizes * np.exp(-log_scale), _LARGEST_PULL) - 1
         target, dispersion = log_scale + pull, max(float(pull.var()), 0.4)
-        penalties = dispersion / variances[owners]
+        penalties = crowding * dispersion / variances[owners]
         inverse = np.linalg.inv(gram + np.diag(penalties))
         level, coefficients = float(target.mean()), inverse @ (centred @ target)
         log_scale = level + coefficients @ centred
         # The added degree of freedom is a prior that switches off an input whose effect could be chance.
         freedom = np.bincount(owners, 1 - penalties * inverse.diagonal(), minlength=len(variances))
         variances = np.maximum(np.bincount(owners, coefficients**2, len(variances)) / (freedom + 0.5), 1e-8)
-    leverage = np.minimum(np.einsum("ij,ij->j", centred, inverse @ centred) + 1 / len(sizes), 0.5)
+    leverage = np.minimum(crowding * (np.einsum("ij,ij->j", centred, inverse @ centred) + 1 / len(sizes)), 0.5)
     return level, coefficients, log_scale - leverage / (1 - leverage) * (target - log_scale)

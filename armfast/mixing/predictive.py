@@ -24,13 +24,13 @@ class ErrorShape:
     t_values: Floats  # what they map to
 
     @staticmethod
-    def of(errors: Floats, floor: float) -> "ErrorShape":
+    def of(errors: Floats, floor: float, count: float) -> "ErrorShape":
+        """The errors tell as much as `count` independent ones."""
         from scipy.special import stdtrit
 
-        count = len(errors)
         if count < _LEAST_FOR_QUANTILES:
             ends = np.array([-1.0, 1.0])
-            return ErrorShape(float(count), ends * max(float(np.sqrt(np.mean(errors**2))), floor), ends)
+            return ErrorShape(count, ends * max(float(np.sqrt(np.mean(errors**2))), floor), ends)
         tails = _TAIL_SHARES[_TAIL_SHARES * (count + 1) >= _LEAST_BEYOND]
         shares = np.concatenate([tails, 1 - tails[::-1]])
         t_values = stdtrit(_TAIL_DF, shares)
@@ -72,16 +72,17 @@ class PredictiveLaw:
 
     @staticmethod
     def calibrate(
-        schema: Schema, x: Floats, predicted: Floats, errors: Floats, floor: float, weight_unit: float
+        schema: Schema, x: Floats, predicted: Floats, errors: Floats, crowding: float, floor: float, weight_unit: float
     ) -> "PredictiveLaw":
-        """`errors` are held-out residuals times the roots of their weights."""
+        """`errors` are held-out residuals times the roots of their weights, and `crowding` of them count as one."""
         inputs = noise_inputs(x, schema)
         if np.ptp(predicted) > floor:
             inputs.append(NoiseInput.of(predicted, schema.width, False))
         features = NoiseFeatures.of(inputs, np.column_stack([x, predicted]))
-        fitted = features.fit(slice(None), errors, floor)
+        fitted = features.fit(slice(None), errors, floor, crowding)
         log_scale = fitted.level + fitted.coefficients @ features.matrix
-        shape = ErrorShape.of(errors * np.exp(-fitted.left_out), floor / math.exp(log_scale.max()))
+        standardised = errors * np.exp(-fitted.left_out)
+        shape = ErrorShape.of(standardised, floor / math.exp(log_scale.max()), len(errors) / crowding)
         is_live = np.bincount(features.owners, fitted.coefficients != 0, len(inputs)) > 0
         live = tuple(each for each, keep in zip(inputs, is_live, strict=True) if keep)
         coefficients, bounds = fitted.coefficients[is_live[features.owners]], (log_scale.min(), log_scale.max())

@@ -155,10 +155,11 @@ class Round:
             yield rows, self.data.take(rows, int(self.batch.seeds[split]))
 
     def _judge_residuals(self, rule: Rule, residuals: Floats, sums: Floats) -> Floats:
-        roles, role, log_scale_sum = self.batch.roles, TRAIN if rule.source == "own" else CALIBRATE, 0.0
+        roles, role = self.batch.roles, TRAIN if rule.source == "own" else CALIBRATE
+        log_scale_sum: Floats | float = 0.0
         if rule.is_local:
-            log_scale = self._local_log_scale(residuals, role)
-            residuals, log_scale_sum = residuals * np.exp(-log_scale), (log_scale * (roles == SCORE)).sum(axis=0)
+            log_scale, log_scale_sum = self._local_log_scale(residuals, role)
+            residuals = residuals * np.exp(-log_scale)
             sums = square_sums_by_role(residuals, roles, self.data.weight_or_ones)
 
         def cells(role: int) -> Cells:
@@ -173,9 +174,9 @@ class Round:
         values = np.array([law.log_likelihood(scored, law.scale(calibration, floor)) for law in rule.laws])
         return np.fmax(values + self._log_root_weight, -np.inf)
 
-    def _local_log_scale(self, residuals: Floats, role: int) -> Floats:
-        """Return log σ(x), rows × splits, up to a constant that the law's scale takes up."""
-        features, log_scale = self.judge.noise_features, np.zeros(residuals.shape)
+    def _local_log_scale(self, residuals: Floats, role: int) -> tuple[Floats, Floats]:
+        """Return log σ(x), rows × splits, up to a constant that the law's scale takes up; and its scored sums."""
+        features, log_scale, sums = self.judge.noise_features, np.zeros(residuals.shape), np.zeros(len(self.batch))
         assert features is not None
         for split in range(len(self.batch)):
             checkpoint()
@@ -184,7 +185,8 @@ class Round:
             if len(errors) and np.isfinite(errors).all():
                 fitted = features.fit(rows, errors, self.data.smallest_scale).coefficients @ features.matrix
                 log_scale[:, split] = fitted - fitted[rows].mean()
-        return log_scale
+                sums[split] = log_scale[self.batch.rows_in(split, SCORE), split].sum()
+        return log_scale, sums
 
     @cached
     def test_counts(self) -> Floats:

@@ -63,3 +63,12 @@ def test_later_changes_to_the_users_arrays_do_not_reach_the_intervals():
     expected, model = mixture().fit(X, y).predict_interval(X), mixture().fit(X, y)
     X[:], y[:] = 0, 0
     np.testing.assert_array_equal(model.predict_interval(wavy(100)[0]), expected)
+
+
+def test_intervals_cover_new_groups_when_the_rows_of_a_group_share_their_error():
+    shares, groups = [], np.arange(25).repeat(10)
+    for seed in range(20):
+        X, y = wavy(525, noise=0.3, seed=seed)
+        model = mixture().fit(X[groups], y[groups], groups=groups)
+        shares.append(covered(model, X[25:], y[25:]).mean())
+    assert 0.86 < np.mean(shares) < 0.94
