@@ -7,10 +7,10 @@ import numpy as np
 from armfast.mixing.evidence import Evidence
 from armfast.mixing.weighting import Weights, arm_weights
 
-TOLERANCE = 0.01  # the Monte Carlo variance of the predictions, as a share of their held-out squared error
+TOLERANCE = 0.02  # the Monte Carlo variance of the predictions, as a share of their held-out squared error
 _NEGLIGIBLE = 1e-5  # the same, as a share of the variance of y: noise-free data can take long to meet the first
 _FIRST_COUNTS = (60, 16), (200, 8), (2000, 4), (math.inf, 2)  # up to so many rows, so many splits
-_MOST_GROWTH = 4  # an early estimate of that variance is too rough to jump further on
+_MOST_GROWTH = 2  # an early estimate of that variance is too rough to jump further on
 
 
 def first_count(rows: int) -> int:
