@@ -70,6 +70,11 @@ def read_groups(groups: Any, rows: int, kept: Indices | None) -> Indices:
     return codes
 
 
+def require_two_groups(codes: Indices | None) -> None:
+    if codes is not None and not codes.any():
+        raise ValueError("groups has one group only, so none can be left out.")
+
+
 def _as_numbers(vector: Vector, argument: str, rows: int, kept: Indices | None) -> Floats:
     if vector.kind != NUMBER:
         held = "text or levels" if vector.kind == CATEGORY else vector.kind

@@ -9,7 +9,7 @@ import numpy as np
 from armfast._native import scan
 from armfast.inputs.data import Data, Predictors
 from armfast.inputs.levels import encode, find_levels
-from armfast.inputs.per_row import read_groups, read_weights, unchecked_target
+from armfast.inputs.per_row import read_groups, read_weights, require_two_groups, unchecked_target
 from armfast.inputs.schema import Schema
 from armfast.inputs.tables import Table, column_label, find_columns
 from armfast.inputs.vectors import CATEGORY, NUMBER, UNUSED, check_finite
@@ -44,8 +44,7 @@ def read_training(
         weight, weight_unit = _normalise(weight if kept is None else weight[kept])
     target, _ = _clean_copy(unchecked_target(y, table.rows, kept)[:, None], lambda _: "y", kept)
     codes = None if groups is None else read_groups(groups, table.rows, kept)
-    if codes is not None and not codes.any():
-        raise ValueError("groups has one group only, so none can be left out.")
+    require_two_groups(codes)
 
     read = _read_numeric_array if table.is_numeric_array else _read_each_column
     given, kinds, levels = read(table, kept, needed, read_spare)

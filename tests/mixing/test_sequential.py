@@ -190,3 +190,15 @@ def test_settings_may_not_change_between_batches():
     model = af.SequentialARM(NESTED).fit(*draw(30))
     with pytest.raises(ValueError, match="have changed"):
         model.set_params(errors="laplace").partial_fit(*draw(5))
+
+
+@pytest.mark.parametrize("group_size", [None, 3])
+def test_the_smallest_batches_give_the_result_of_one_fit(group_size):
+    """One batch ends just where the burn-in does, the first holds a single group, and one has no weight."""
+    X, y, _ = draw(30)
+    size, weight = group_size or 1, 1.0 * (np.arange(30) // 3 != 7)
+    groups = group_size and np.arange(30) // size
+    model = af.SequentialARM(NESTED, burn_in=12)
+    for rows in np.arange(30).reshape(-1, size):
+        model.partial_fit(X[rows], y[rows], weight[rows], group_size and groups[rows])
+    assert_allclose(model.predict(X), af.SequentialARM(NESTED, burn_in=12).fit(X, y, weight, groups).predict(X))

@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from armfast.inputs.arguments import flag, is_whole, number_between, require_rows, seed_from, whole_number
+from armfast.inputs.per_row import read_groups, read_numbers, require_two_groups
 from armfast.inputs.tables import Table
 from armfast.inputs.training import Training
 from armfast.mixing.candidate import Entrant, is_built_in, prepare, read_candidates, read_training_for
@@ -81,6 +82,7 @@ class SequentialARM(Mixer):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Go through the rows from the start. Weights are precisions, and a step takes a whole group."""
         bookmark = self._read_first(X, y, sample_weight, groups)
+        require_two_groups(bookmark.history.groups)
         require_rows(bookmark.history.rows, bookmark.burn_in, f"SequentialARM with burn_in={self.burn_in}")
         return self._learn(bookmark, bookmark.history, ())
 
@@ -89,13 +91,17 @@ class SequentialARM(Mixer):
         if not self.__sklearn_is_fitted__():
             bookmark = self._read_first(X, y, sample_weight, groups)
             return self._learn(bookmark, bookmark.history, ())
+        if sample_weight is not None and not read_numbers(sample_weight, "sample_weight", Table(X).rows).any():
+            return self
         bookmark = self._mixture.bookmark
         return self._learn(bookmark, bookmark.history.with_batch(X, y, sample_weight, groups), self._mixture.failures)
 
     def _read_first(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Bookmark:
         candidates = read_candidates(self.candidates)
-        training = read_training_for(candidates, X, y, sample_weight, groups)
+        training = read_training_for(candidates, X, y, sample_weight, None)
         history = History.of(training, needs_source=not all(is_built_in(each.estimator) for each in candidates))
+        if groups is not None:  # read apart, as a stream may start with a single group
+            history = replace(history, groups=read_groups(groups, training.given_rows, training.data.rows))
         if is_whole(self.burn_in):
             burn_in = whole_number(self.burn_in, "burn_in", 1)
         else:
@@ -122,7 +128,7 @@ class SequentialARM(Mixer):
         report_failures([entrant.name for entrant in entrants], news, has_survivor)
 
         progress = None if permutations or history.rows < bookmark.burn_in else outcome.progress
-        if progress and progress.needs_no_rows and not any(history.schema.levels):
+        if progress and progress.has_absorbed(history.rows) and not any(history.schema.levels):
             history = history.forgetting()
         bookmark = replace(bookmark, history=history, plan=plan, progress=progress)
         return self._keep(_mix(entrants, outcome, training, bookmark))

@@ -34,9 +34,9 @@ class Progress:
         priors = [each.prior / len(each.laws) for each in entrants for _ in each.laws]
         return Progress(tuple(tracks), np.log(priors), (), (FitSum(),) * len(tracks), (None,) * len(tracks))
 
-    @property
-    def needs_no_rows(self) -> bool:
-        return all(isinstance(track, StreamTrack) for track in self.tracks)
+    def has_absorbed(self, rows: int) -> bool:
+        """Whether every candidate has a stream with that many rows. A stream takes the burn-in at its first step."""
+        return all(isinstance(track, StreamTrack) and track.stream.rows == rows for track in self.tracks)
 
 
 @dataclass(frozen=True, eq=False)
