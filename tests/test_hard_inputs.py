@@ -150,7 +150,9 @@ def test_missing_odd_terms(name, truth):
     assert np.mean((predicted - truth(X)) ** 2) < 0.01 * truth(X).var()
 
 
-@pytest.mark.parametrize("name", sorted(set(GENERAL) - {"Polynomial", "local_linear", "stacking", "SequentialARM", "Select"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(GENERAL) - {"Polynomial", "local_linear", "stacking", "SequentialARM", "Select"})
+)
 def test_more_columns_than_rows(name):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(230, 200))

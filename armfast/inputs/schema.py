@@ -49,10 +49,10 @@ class Schema:
         """Return the words with which a message about a column starts."""
         return column_label(self.names, column)
 
-    def restricted_to(self, columns: Indices) -> "Schema":
+    def restricted_to(self, columns: Indices | list[int]) -> "Schema":
         if len(columns) == len(self.used):
             return self
-        kept = set(columns.tolist())
+        kept = set(map(int, columns))
         return replace(self, kinds=tuple(kind if j in kept else UNUSED for j, kind in enumerate(self.kinds)))
 
     @cached

@@ -66,7 +66,7 @@ def read_candidates(candidates: Any) -> list[Candidate]:
 
 def is_own(estimator: Any) -> bool:
     """Whether it is armfast's, and no subclass has changed what it does."""
-    return _is_own_type(type(estimator))
+    return _is_own_type(estimator.__class__)
 
 
 @lru_cache

@@ -29,15 +29,16 @@ class Evidence:
     @staticmethod
     def of(data: Data, scores: Sequence[Sequence[Score]], batches: Sequence[BatchFacts]) -> "Evidence":
         """Join each candidate's scores, and what they share, which are both in the order of their batches."""
+        cell_rows, cell_splits, test_counts = map(_joined, zip(*batches, strict=True))
         return Evidence(
             data,
             np.array([0, *accumulate(len(own[0].log_likelihood) for own in scores)]),
-            np.concatenate([np.concatenate([each.log_likelihood for each in own], axis=1) for own in scores]).T,
+            np.concatenate([_joined([each.log_likelihood for each in own]) for own in scores]).T,
             np.concatenate([each.square_error for own in scores for each in own]).reshape(len(scores), -1).T,
             np.concatenate([each.watched for own in scores for each in own]).reshape(len(scores), -1),
-            np.concatenate([rows for rows, _, _ in batches]),
-            np.concatenate([splits for _, splits, _ in batches]),
-            np.concatenate([counts for _, _, counts in batches]),
+            cell_rows,
+            cell_splits,
+            test_counts,
             [next((each.failure for each in own if each.failure), None) for own in scores],
         )
 
@@ -69,3 +70,7 @@ class Evidence:
         counts = np.bincount(self.cell_rows, is_known)[self.watched_rows]
         totals = np.bincount(self.cell_rows, np.where(is_known, values, 0))[self.watched_rows]
         return totals / np.where(counts > 0, counts, np.nan)
+
+
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

@@ -113,15 +113,14 @@ def as_member(entrant: Entrant, fit: Fit, training: Training) -> Any:
     if isinstance(fit, ForeignFit):
         return vars(fit)["estimator"]
     estimator, schema = clone(entrant.candidate.estimator), training.predictors.schema
-    return estimator._keep(State(schema.restricted_to(schema.find(estimator.columns)), fit, training.has_text_names))
+    schema = schema if estimator.columns is None else schema.restricted_to(schema.find(estimator.columns))
+    return estimator._keep(State(schema, fit, training.has_text_names))
 
 
 def schema_for(members: Sequence[Any], schema: Schema) -> Schema:
     """Return the schema that checks only what armfast's own members use."""
-    is_used = np.zeros(schema.width, dtype=bool)
-    for member in filter(is_own, members):
-        is_used[member._fitted.schema.used] = True
-    return schema.restricted_to(np.flatnonzero(is_used))
+    schemas = {member._fitted.schema for member in members if is_own(member)}
+    return schema.restricted_to(list({column for each in schemas for column in each.used.tolist()}))
 
 
 def report_failures(names: Sequence[str], failures: Sequence[str | None], has_survivor: bool) -> None:

@@ -106,8 +106,9 @@ class Round:
         logs = self._log_likelihood(rule, Sums(self.batch.counts[0], own), Sums(self.batch.counts[2], test))
         errors = test / self._test_weight
         scores = [Score(logs[:, place], errors[place], each.watched) for place, each in enumerate(sums)]
-        for place, split in zip(*np.isnan(test).nonzero(), strict=True):
-            self._replace_by_plain_fit(scores[place], learners[place], rule, int(split))
+        for cell in np.isnan(test).ravel().nonzero()[0].tolist():
+            place, split = divmod(cell, len(self.batch))
+            self._replace_by_plain_fit(scores[place], learners[place], rule, split)
         return scores
 
     def _replace_by_plain_fit(self, score: Score, learner: Learner, rule: Rule, split: int) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from armfast.inputs.arguments import one_of
 from armfast.inputs.training import Training
 from armfast.mixing.candidate import Entrant
@@ -40,4 +38,4 @@ def rice_order(training: Training) -> Indices:
     schema = training.predictors.schema
     if len(schema.used) != 1 or schema.levels[schema.used[0]]:
         raise ValueError('variance="rice" orders the rows by x, so it needs the candidates to use one numeric column.')
-    return np.argsort(training.data.x[:, schema.used[0]], kind="stable")
+    return training.data.x[:, schema.used[0]].argsort(kind="stable")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armfast.inputs.batch import TEST, Batch
+from armfast.inputs.batch import TRAIN, Batch
 from armfast.mixing.splits import Splits
 from armfast.support.arrays import Indices
 
@@ -38,6 +38,7 @@ class Watch:
         """Return the row and the split within the batch of each cell, sorted by split."""
         if batch.first >= self.splits:
             return self.rows[:0], self.rows[:0]
-        roles = batch.unit_roles[:, : self.splits - batch.first]
-        splits, places = np.nonzero(roles[self.rows if batch.units is None else batch.units[self.rows]].T & TEST)
+        units = self.rows if batch.units is None else batch.units[self.rows]
+        roles = batch.unit_roles[:, : self.splits - batch.first].T.take(units, axis=1)
+        splits, places = np.divmod((roles > TRAIN).ravel().nonzero()[0], len(units))
         return self.rows[places], splits
