@@ -202,3 +202,11 @@ def test_the_smallest_batches_give_the_result_of_one_fit(group_size):
     for rows in np.arange(30).reshape(-1, size):
         model.partial_fit(X[rows], y[rows], weight[rows], group_size and groups[rows])
     assert_allclose(model.predict(X), af.SequentialARM(NESTED, burn_in=12).fit(X, y, weight, groups).predict(X))
+
+
+def test_a_column_that_starts_to_vary_may_have_any_units():
+    X, y, _ = draw(40)
+    X[:25, 1] = 0
+    X *= 1e-12
+    model = af.SequentialARM(NESTED).fit(X[:20], y[:20]).partial_fit(X[20:], y[20:])
+    assert_allclose(model.candidates_[2].predict(X), af.Polynomial(2).fit(X, y).predict(X))

@@ -121,11 +121,11 @@ class AIR(StandardErrors, Components, Estimator):
 
     @property
     def leverage_(self) -> Floats:
-        return self._fit.leverage
+        return self._fit.leverage.copy()
 
     @property
     def loo_residuals_(self) -> Floats:
-        return self._fit.left_out_residuals
+        return self._fit.left_out_residuals.copy()
 
     def summary(self) -> Summary:
         """Return a table of the components in use, with the criterion and the largest leverage."""

@@ -31,7 +31,7 @@ class PowerModel(StandardErrors, Estimator):
     @property
     def _inference(self) -> Inference:
         if self._power_fit.inference is None:
-            raise ValueError('Standard errors and marginal effects need loss="squared".')
+            raise ValueError('Standard errors and marginal effects need loss="squared", outside SequentialARM.')
         return self._power_fit.inference.get()
 
     @property

@@ -118,8 +118,7 @@ class SequentialARM(Mixer):
         if bookmark.plan not in ((), plan):
             raise ValueError("The candidates or settings have changed since the last batch. Call fit to start again.")
 
-        # A new level brings new terms, which the earlier fits lack.
-        if bookmark.progress and history.schema.levels == bookmark.history.schema.levels:
+        if bookmark.progress and not history.has_outgrown(bookmark.history):
             outcome = Outcome.of([passes.onward(bookmark.progress, bookmark.history.rows)])
         else:
             outcome = Outcome.of(passes.from_start(bookmark.burn_in, permutations, bookmark.seed))
@@ -128,7 +127,7 @@ class SequentialARM(Mixer):
         report_failures([entrant.name for entrant in entrants], news, has_survivor)
 
         progress = None if permutations or history.rows < bookmark.burn_in else outcome.progress
-        if progress and progress.has_absorbed(history.rows) and not any(history.schema.levels):
+        if progress and progress.has_absorbed(history.rows) and not history.may_be_outgrown:
             history = history.forgetting()
         bookmark = replace(bookmark, history=history, plan=plan, progress=progress)
         return self._keep(_mix(entrants, outcome, training, bookmark))

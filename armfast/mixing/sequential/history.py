@@ -16,6 +16,8 @@ from armfast.support import limits
 from armfast.support.arrays import Floats, Indices
 from armfast.support.records import record
 
+_ROWS_TO_TRUST_A_CONSTANT = 10_000
+
 
 @record
 class History:
@@ -48,6 +50,19 @@ class History:
     @property
     def smallest_scale(self) -> float:
         return Data(self.x, self.y_range, None, None, np.arange(2)).smallest_scale
+
+    def has_outgrown(self, earlier: "History") -> bool:
+        """A new level brings terms that the earlier fits lack, and a column that starts to vary brings its units."""
+        can_restart = len(self.y) == self.rows
+        return self.schema.levels != earlier.schema.levels or (can_restart and self._constants < earlier._constants)
+
+    @property
+    def may_be_outgrown(self) -> bool:
+        return any(self.schema.levels) or (self._constants > 0 and self.rows < _ROWS_TO_TRUST_A_CONSTANT)
+
+    @property
+    def _constants(self) -> int:
+        return np.count_nonzero((self.schema.low == self.schema.high)[self.schema.used])
 
     def forgetting(self) -> "History":
         groups = None if self.groups is None else self.groups[:0].copy()
