@@ -7,7 +7,8 @@ import numpy as np
 from armfast.mixing.evidence import Evidence
 from armfast.mixing.weighting import Weights, arm_weights
 
-TOLERANCE = 0.02  # the Monte Carlo variance of the predictions, as a share of their held-out squared error
+# The Monte Carlo variance of the predictions, as a share of their held-out squared error. Splits of few rows are cheap.
+_TOLERANCE, _TOLERANCE_ON_FEW_ROWS, _FEW_ROWS = 0.02, 0.01, 500
 _NEGLIGIBLE = 1e-5  # the same, as a share of the variance of y: noise-free data can take long to meet the first
 _FIRST_COUNTS = (60, 16), (200, 8), (2000, 4), (math.inf, 2)  # up to so many rows, so many splits
 _MOST_GROWTH = 2  # an early estimate of that variance is too rough to jump further on
@@ -28,7 +29,8 @@ def next_count(evidence: Evidence, weights: Weights) -> int:
     # The deviations sum to zero, so they weigh the differences between predictions as they do those between errors.
     variance = max(np.square(each.deviations[:, is_live] @ errors).sum() for each in (weights, by_split))
     negligible = errors.shape[1] * max(_NEGLIGIBLE * (evidence.data.y_spread / evidence.data.smallest_scale) ** 2, 1)
-    allowed = max(TOLERANCE * np.square(weights.values[is_live] @ errors).sum(), negligible)
+    tolerance = _TOLERANCE_ON_FEW_ROWS if len(evidence.data) <= _FEW_ROWS else _TOLERANCE
+    allowed = max(tolerance * np.square(weights.values[is_live] @ errors).sum(), negligible)
     if variance <= allowed:
         return evidence.splits
     return 2 * math.ceil(evidence.splits * min(variance / allowed, _MOST_GROWTH) / 2)
