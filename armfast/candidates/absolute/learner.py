@@ -1,7 +1,6 @@
 """Linear with absolute loss, once prepared. Weights are precisions, so the loss is the sum of √w |y − ŷ|."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,14 +9,12 @@ from armfast.candidates.absolute import solver
 from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.candidates.least_squares.coefficients import PowerExpansion
 from armfast.candidates.least_squares.fit import PowerFit
-from armfast.candidates.least_squares.powers import power_basis
+from armfast.candidates.least_squares.powers import PowerTerms
 from armfast.candidates.least_squares.residuals import inflation
 from armfast.candidates.least_squares.solve import design_with_y, row_chunks, solve
-from armfast.forms.series import Term
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
-from armfast.inputs.schema import Schema
-from armfast.model.learner import CELLS_PER_BATCH, Family, Learner, Trained
+from armfast.model.learner import CELLS_PER_BATCH, Family, Trained
 from armfast.support.arrays import Floats
 from armfast.support.caching import cached
 from armfast.support.records import Deferred
@@ -73,19 +70,9 @@ class AbsoluteFamily(Family):
         yield residuals
 
 
-@dataclass(frozen=True, eq=False)
-class AbsoluteLearner(Learner):
+class AbsoluteLearner(PowerTerms):
     family = AbsoluteFamily
-    has_complexity = True
     law = "laplace"
-
-    schema: Schema
-    terms: tuple[Term, ...]
-    intercept: bool
-
-    @cached
-    def basis(self) -> SeriesBasis:
-        return power_basis(self.schema, self.terms, self.intercept)
 
     def fit(self, data: Data) -> Trained:
         problem = Problem(self.basis, data)

@@ -1,40 +1,26 @@
 """Linear and Polynomial, once prepared."""
 
-from dataclasses import dataclass
 
 import numpy as np
 
 from armfast.candidates.explain.inference import Inference
 from armfast.candidates.explain.sandwich import sandwich_root
-from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.candidates.least_squares.coefficients import PowerExpansion
 from armfast.candidates.least_squares.family import PowerFamily
 from armfast.candidates.least_squares.fit import PowerFit
-from armfast.candidates.least_squares.powers import power_basis
+from armfast.candidates.least_squares.powers import PowerTerms
 from armfast.candidates.least_squares.residuals import left_out_residuals, own_residuals, training_residuals
 from armfast.candidates.least_squares.solve import Solution, solve
 from armfast.candidates.least_squares.stream import PowerStream
 from armfast.forms.function import Function
-from armfast.forms.series import Series, Term
+from armfast.forms.series import Series
 from armfast.inputs.data import Data
-from armfast.inputs.schema import Schema
-from armfast.model.learner import Learner, Trained
-from armfast.support.caching import cached
+from armfast.model.learner import Trained
 from armfast.support.records import Deferred
 
 
-@dataclass(frozen=True, eq=False)
-class PowerLearner(Learner):
+class PowerLearner(PowerTerms):
     family = PowerFamily
-    has_complexity = True
-
-    schema: Schema
-    terms: tuple[Term, ...]
-    intercept: bool
-
-    @cached
-    def basis(self) -> SeriesBasis:
-        return power_basis(self.schema, self.terms, self.intercept)
 
     def fit(self, data: Data) -> Trained:
         solution = solve(self.basis, data)

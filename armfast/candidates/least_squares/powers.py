@@ -1,6 +1,7 @@
 """The terms of Linear and Polynomial: products of powers of numbers and indicators of levels."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations_with_replacement, groupby, product
 
@@ -11,8 +12,10 @@ from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.forms.axis import UNBOUNDED_POLYNOMIAL, Axis
 from armfast.forms.series import Term, Terms
 from armfast.inputs.schema import Schema
+from armfast.model.learner import Learner
 from armfast.support import limits
 from armfast.support.arrays import Indices
+from armfast.support.caching import cached
 
 
 def linear_terms(schema: Schema, columns: Indices, intercept: bool) -> tuple[Term, ...]:
@@ -90,3 +93,18 @@ def term_name(schema: Schema, term: Term) -> str:
         return schema.name(column) + (f"^{function}" if function > 1 else "")
 
     return " * ".join(factor(*each) for each in term) or "intercept"
+
+
+@dataclass(frozen=True, eq=False)
+class PowerTerms(Learner):
+    """What the learners of squared and of absolute loss have in common."""
+
+    has_complexity = True
+
+    schema: Schema
+    terms: tuple[Term, ...]
+    intercept: bool
+
+    @cached
+    def basis(self) -> SeriesBasis:
+        return power_basis(self.schema, self.terms, self.intercept)
