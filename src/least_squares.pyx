@@ -11,24 +11,28 @@ import numpy as np
 cdef double LEAST_SURVIVING_SHARE = 1e-7
 
 
-def drop_dependent(double[:, ::1] factor, const double[::1] noise, int64_t[::1] kept):
-    """Keep each term that the earlier ones do not explain to within their rounding `noise`, and return the rank.
+def drop_dependent(
+    double[:, ::1] factor, const double[::1] noise, int64_t[::1] kept, Py_ssize_t rank, Py_ssize_t start,
+    Py_ssize_t stop,
+):
+    """Keep each term from `start` to `stop` that the `rank` kept so far do not explain to within their `noise`.
 
-    Row j of `factor` is column j of an upper triangular R, with y last. It stays so for the kept terms and y.
+    Row j of `factor` is column j of an upper triangular R, with y last. It stays so for the kept terms and y, which
+    is always kept. Return the new count of them.
     """
-    cdef Py_ssize_t size = factor.shape[0], rank = 0, term, later, i, length
+    cdef Py_ssize_t size = factor.shape[0], term, later, i, length
     cdef double[::1] multiples = np.empty(size)
     cdef double left, tolerance, pivot, scale, share
     cdef double* column
     with nogil:
-        for term in range(size):
+        for term in range(start, stop):
             column, length = &factor[term, rank], term - rank + 1
             left = sqrt(dot(column, column, length))
             if term < size - 1:
                 tolerance = noise[term] + explained_noise(factor, term, rank, noise, kept, &multiples[0])
                 if left <= tolerance:
                     continue
-                kept[rank] = term
+            kept[rank] = term
             if length > 1 and left > 0:
                 # A Householder reflection moves what is left of this term onto the diagonal.
                 pivot = -copysign(left, column[0])
@@ -42,7 +46,7 @@ def drop_dependent(double[:, ::1] factor, const double[::1] noise, int64_t[::1] 
                     column[i] = 0
                 column[0] = pivot
             rank += 1
-    return rank - 1
+    return rank
 
 
 cdef double explained_noise(

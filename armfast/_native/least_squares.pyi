@@ -1,6 +1,6 @@
 from armfast.support.arrays import Floats, Indices
 
-def drop_dependent(factor: Floats, noise: Floats, kept: Indices) -> int: ...
+def drop_dependent(factor: Floats, noise: Floats, kept: Indices, rank: int, start: int, stop: int) -> int: ...
 def solve_nested(
     train: Floats,
     test: Floats,

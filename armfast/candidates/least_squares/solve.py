@@ -14,6 +14,7 @@ from armfast.support.caching import cached
 # Normal equations square the condition number. Below this one they still give eleven digits.
 LARGEST_SAFE_CONDITION = 300.0
 _LARGEST_SOUND_CONDITION = 1e7
+_WORK_PER_CALL = 400_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +129,7 @@ def _from_rows(basis: Basis, data: Data, offset: float) -> Solution:
         triangle = lapack.dtpqrt(0, min(size, 16), triangle, design.T, overwrite_a=True, overwrite_b=True)[0]
     norms = np.sqrt(np.einsum("ij,ij->j", triangle, triangle))[:-1]
     noise = EPSILON * (64 + 2 * np.sqrt(len(data))) * norms + basis.rounding() * np.sqrt(data.weight_or_ones.sum())
-    kept = np.empty(size, dtype=np.int64)
-    rank = least_squares.drop_dependent(triangle.T, noise, kept)
-    kept[rank] = basis.size
-    return Solution(basis.size, offset, kept[:rank], triangle[: rank + 1, kept[: rank + 1]], False)
+    kept, count = np.empty(size, dtype=np.int64), 0  # with y, which comes last
+    for terms in chunks(size, _WORK_PER_CALL // size**2):
+        count = least_squares.drop_dependent(triangle.T, noise, kept, count, terms.start, terms.stop)
+    return Solution(basis.size, offset, kept[: count - 1], triangle[:count, kept[:count]], False)
