@@ -13,6 +13,7 @@ from armfast.mixing.calibration import calibrate
 from armfast.mixing.candidate import Entrant, prepare, read_candidates, read_training_for
 from armfast.mixing.evidence import Evidence
 from armfast.mixing.given_splits import read_splits
+from armfast.mixing.laws import StudentT
 from armfast.mixing.library import default_library
 from armfast.mixing.mixture import Mixer, Mixture, as_member, report_failures, schema_for
 from armfast.mixing.predictive import PredictiveLaw
@@ -32,6 +33,8 @@ from armfast.support.arrays import Floats
 from armfast.support.records import Deferred, record
 
 _WEIGHTINGS = {"arm": arm_weights, "stacking": stacking_weights}
+# Nearly normal. Under the normal law itself, one wild test row hands its split to the widest, and so worst, fit.
+_LIBRARY_LAW = StudentT(50)
 
 
 @record
@@ -57,7 +60,7 @@ class ARM(Mixer):
             scikit-learn splitter, or (train, test) pairs of row positions.
         train_fraction: The share of the rows that a random split trains on.
         errors: "normal", "laplace", `StudentT(df)`, a frozen `scipy.stats` law, or a tuple of them to cross with every
-            candidate. None is Laplace for absolute loss, and else normal.
+            candidate. None is Laplace for absolute loss, and else normal; the default library takes `StudentT(50)`.
         variance: The residuals that set the law's scale: "own", "holdout", "rice", "local" or "auto".
         weighting: "arm", or "stacking" for the convex weights of least held-out squared error.
         random_state: Seeds the splits, and foreign candidates that have no seed.
@@ -93,7 +96,8 @@ class ARM(Mixer):
         workers, seed = Workers(self.n_jobs, self.executor, self.progress), seed_from(self.random_state)
         candidates = None if self.candidates is None else read_candidates(self.candidates)
         training = read_training_for(candidates, X, y, sample_weight, groups)
-        entrants = prepare(candidates or read_candidates(default_library(training.predictors)), self.errors, training)
+        errors = _LIBRARY_LAW if candidates is None and self.errors is None else self.errors
+        entrants = prepare(candidates or read_candidates(default_library(training.predictors)), errors, training)
         rules = read_rules(entrants, self.variance)
 
         # Steps 0 and 1: shuffle the rows, and split them.

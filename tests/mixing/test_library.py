@@ -47,3 +47,12 @@ def test_one_far_row_spoils_no_prediction():
     truth = np.sin(4 * X[:, 0]) + 2 * X[:, 0] * X[:, 1]
     training = np.vstack([[1e4, -1e3, 0.5], X[1:200]])
     assert af.ARM().fit(training, truth[:200] + 0.1 * rng.normal(size=200)).score(X[200:], truth[200:]) > 0.95
+
+
+def test_one_wild_y_does_not_hand_the_weight_to_the_worst_candidate():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (800, 2))
+    truth = 3 * np.sin(4 * X[:, 0]) + 3 * X[:, 0] * X[:, 1]
+    y = truth[:300] + np.append(20, 0.5 * rng.normal(size=299))
+    assert af.ARM(splits=4).fit(X[:300], y).score(X[300:], truth[300:]) > 0.98
+    assert af.ARM(splits=4, errors="normal").fit(X[:300], y).score(X[300:], truth[300:]) < 0.98
