@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import armfast as af
 from armfast._native import matern
-from armfast.candidates.matern import learner
+from armfast.candidates.matern import estimator, learner
 from armfast.candidates.matern.tuning import Block, Process, differentiate
 from armfast.forms.axis import COSINE, Axis
 from armfast.forms.matern import Kernel
@@ -80,7 +80,7 @@ def test_landmarks_come_close_to_the_exact_fit(smoothness, monkeypatch):
     weight, new = np.linspace(0.5, 2, 500), sample(200, seed=1)[0]
     exact = af.MaternRidge(smoothness).fit(X, y, weight)
     monkeypatch.setattr(learner, "_MOST_EXACT_ROWS", 0)
-    monkeypatch.setattr(learner, "landmark_count", lambda *_: 300)
+    monkeypatch.setattr(estimator, "landmark_count", lambda *_: 300)
     sparse = af.MaternRidge(smoothness).fit(X, y, weight)
     assert (exact.n_landmarks_, sparse.n_landmarks_) == (500, 300)
     assert np.std(exact.predict(new) - sparse.predict(new)) < 0.03

@@ -4,6 +4,7 @@ from numbers import Real
 from typing import cast
 
 from armfast.candidates.additive.layout import Layout
+from armfast.candidates.matern.landmarks import landmark_count
 from armfast.candidates.matern.learner import MaternFit, MaternLearner
 from armfast.candidates.matern.warps import ease_ends
 from armfast.candidates.shrinkage.main_effects import MainEffects
@@ -37,8 +38,9 @@ class MaternRidge(Estimator):
         if not isinstance(self.smoothness, Real) or self.smoothness not in (0.5, 1.5):
             raise ValueError(f"smoothness must be 0.5 or 1.5, not {self.smoothness!r}.")
         layout = Layout.read(predictors, self.columns, 1, None)
-        axes = tuple(map(ease_ends, layout.axes))
-        return MaternLearner(MainEffects.of(layout, predictors.x), axes, bool(self.smoothness == 1.5))
+        axes, is_smooth = tuple(map(ease_ends, layout.axes)), bool(self.smoothness == 1.5)
+        landmarks = landmark_count(len(predictors.x), is_smooth)
+        return MaternLearner(MainEffects.of(layout, predictors.x), axes, is_smooth, landmarks)
 
     @property
     def length_scales_(self) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armfast._native import matern
-from armfast.candidates.matern.landmarks import choose_landmarks, landmark_count, missed_variance
+from armfast.candidates.matern.landmarks import choose_landmarks, missed_variance
 from armfast.candidates.matern.tuning import Process, Sample, tune
 from armfast.candidates.shrinkage.family import ShrinkingLearner
 from armfast.candidates.shrinkage.features import Features
@@ -56,6 +56,11 @@ class MaternLearner(ShrinkingLearner):
     main_effects: MainEffects
     axes: tuple[Axis, ...]
     is_smooth: bool
+    most_landmarks: int
+
+    @property
+    def is_costly(self) -> bool:
+        return not self.is_smooth
 
     def finish(self, main: MainFit) -> Trained:
         target, data, prior = main.target, main.target.data, main.posterior.prior
@@ -69,8 +74,13 @@ class MaternLearner(ShrinkingLearner):
             process = replace(process, noise=process.noise + process.shared)
 
         trend = trend.beside(process)
-        solve = _solve_on_all_rows if len(data) <= _MOST_EXACT_ROWS else _solve_on_landmarks
-        form, trend_coefficients, solution = solve(process, trend, target, process.kernel.scale(sample.points))
+        points = process.kernel.scale(sample.points)
+        if len(data) <= _MOST_EXACT_ROWS:
+            form, trend_coefficients, solution = _solve_on_all_rows(process, trend, target, points)
+        else:
+            form, trend_coefficients, solution = _solve_on_landmarks(
+                process, trend, target, points, self.most_landmarks
+            )
         form = replace(form, coefficients=target.unit * form.coefficients)
         series = trend.series(target.unit * trend_coefficients, prior.noise)
 
@@ -119,10 +129,10 @@ def _solve_on_all_rows(
 
 
 def _solve_on_landmarks(
-    process: Process, trend: Trend, target: Target, sample: Floats
+    process: Process, trend: Trend, target: Target, sample: Floats, most: int
 ) -> tuple[Matern, Floats, Solution]:
     kernel = process.kernel
-    landmarks = sample.take(choose_landmarks(kernel, sample, landmark_count(len(target), kernel.is_smooth)), axis=1)
+    landmarks = sample.take(choose_landmarks(kernel, sample, most), axis=1)
     count = landmarks.shape[1]
     size = count + len(trend.deviations)
 

@@ -13,15 +13,18 @@ from armfast.inputs.data import Data
 from armfast.model.learner import Family, Learner, Trained
 from armfast.support.arrays import Floats
 
+_MANY_ROWS = 2000
+
 
 class ShrinkingFamily(Family):
     _on_all_rows: MainFit | None = None
 
     @classmethod
     def gather(cls, learners: Sequence[Any], data: Data) -> list[Family]:
+        """On many rows the costly learners go apart, and first: more and smaller tasks keep the threads level."""
         alike = defaultdict(list)
-        for learner in learners:
-            alike[learner.main_effects.key].append(learner)
+        for learner in sorted(learners, key=lambda learner: not learner.is_costly):
+            alike[learner.main_effects.key, learner.is_costly and len(data) > _MANY_ROWS].append(learner)
         return [cls(siblings, data) for siblings in alike.values()]
 
     @property
@@ -60,6 +63,11 @@ class ShrinkingFamily(Family):
 class ShrinkingLearner(Learner):
     family = ShrinkingFamily
     main_effects: MainEffects
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether it takes as long as several others together."""
+        return False
 
     def fit(self, data: Data) -> Trained:
         return self.finish(self.main_effects.fit(data))
