@@ -61,11 +61,19 @@ class Schema:
 
     def read(self, X: Any, reader: str = "the model") -> Floats:
         """Return new rows as C-ordered floats, in the columns of `fit`. Unused columns may hold anything."""
-        if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.shape[1] == len(self.kinds):
-            x = as_c_floats(X)
-            if self._holds_only_numbers and len(x) and scan.all_within(x, limits.LARGEST_VALUE):
-                return x
-        return self._read_table(Table(X), reader)
+        is_plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.shape[1] == len(self.kinds)
+        if is_plain and (x := self._read_at_once(X)) is not None:
+            return x
+        table = Table(X)
+        is_alike = table.names is not None and table.names == self.names
+        if is_alike and table.numbers is not None and (x := self._read_at_once(table.numbers)) is not None:
+            return x
+        return self._read_table(table, reader)
+
+    def _read_at_once(self, numbers: np.ndarray) -> Floats | None:
+        """Return None if the columns need reading one by one, if only to name a fault."""
+        x = as_c_floats(numbers)
+        return x if self._holds_only_numbers and len(x) and scan.all_within(x, limits.LARGEST_VALUE) else None
 
     def _read_table(self, table: Table, reader: str) -> Floats:
         by_name = self.names is not None and table.names is not None

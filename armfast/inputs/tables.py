@@ -9,6 +9,7 @@ from armfast.inputs.arguments import is_whole
 from armfast.inputs.vectors import Vector, as_array, from_array, from_series
 from armfast.support import limits
 from armfast.support.arrays import Indices
+from armfast.support.caching import cached
 
 
 class Table:
@@ -27,9 +28,15 @@ class Table:
         limits.refuse_above(self.rows, limits.ROWS, "rows", "Pass a sample of them, or one part at a time.")
         limits.refuse_above(self.width, limits.COLUMNS, "columns", "Drop some from X.")
 
-    @property
-    def is_numeric_array(self) -> bool:
-        return self.frame is None and self.source.dtype.kind in "biuf"
+    @cached
+    def numbers(self) -> np.ndarray | None:
+        """All the columns at once, if they hold plain numbers and one call gives them."""
+        if self.frame is None:
+            return self.source if self.source.dtype.kind in "biuf" else None
+        is_pandas = self.frame.implementation.is_pandas()
+        if is_pandas and all(isinstance(each, np.dtype) and each.kind in "biuf" for each in self.source.dtypes.array):
+            return self.source.to_numpy(np.float64)
+        return None
 
     def column(self, position: int) -> Vector:
         label = column_label(self.names, position)
@@ -54,7 +61,10 @@ class Table:
 
 def take_rows(source: Any, rows: Indices) -> Any:
     """Return a copy of some rows of a table's source, of the same type."""
-    return source[rows] if isinstance(source, np.ndarray) else _as_frame(source)[rows].to_native()
+    if isinstance(source, np.ndarray):
+        return source[rows]
+    # Through narwhals, pandas takes longer to do this than a cheap candidate does to fit.
+    return source.take(rows) if hasattr(source, "iloc") else _as_frame(source)[rows].to_native()
 
 
 def join_rows(first: Any, second: Any) -> Any:

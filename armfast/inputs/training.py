@@ -46,8 +46,10 @@ def read_training(
     codes = None if groups is None else read_groups(groups, table.rows, kept)
     require_two_groups(codes)
 
-    read = _read_numeric_array if table.is_numeric_array else _read_each_column
-    given, kinds, levels = read(table, kept, needed, read_spare)
+    if table.numbers is None:
+        given, kinds, levels = _read_each_column(table, kept, needed, read_spare)
+    else:
+        given, kinds, levels = _read_numbers(table.numbers if kept is None else table.numbers[kept], needed, read_spare)
     x, (low, high) = _clean_copy(given, lambda column: column_label(table.names, column), kept, kinds)
     sample = x[:: len(x) // 64 + 1].copy()
     sample.sort(axis=0)
@@ -68,11 +70,10 @@ def _normalise(weight: Floats) -> tuple[Floats | None, float]:
 Columns = tuple[Floats, tuple[str, ...], tuple[tuple[str, ...], ...]]  # values, kinds and levels
 
 
-def _read_numeric_array(table: Table, kept: Indices | None, needed: set[int], read_spare: bool) -> Columns:
-    given = table.source if kept is None else table.source[kept]
+def _read_numbers(given: np.ndarray, needed: set[int], read_spare: bool) -> Columns:
     if read_spare:
         needed = needed.union(np.flatnonzero((np.abs(given, dtype=float) <= limits.LARGEST_VALUE).all(axis=0)).tolist())
-    return given, tuple([NUMBER if j in needed else UNUSED for j in range(table.width)]), ((),) * table.width
+    return given, tuple([NUMBER if j in needed else UNUSED for j in range(given.shape[1])]), ((),) * given.shape[1]
 
 
 def _read_each_column(table: Table, kept: Indices | None, needed: set[int], read_spare: bool) -> Columns:

@@ -150,3 +150,14 @@ def test_a_few_whole_numbers_kept_as_text_are_a_category():
     assert read([["4"], ["6"], ["8"]] * 2, np.arange(6)).predictors.schema.levels == (("4", "6", "8"),)
     with pytest.raises(ValueError, match="numbers kept as text"):
         read([[str(age)] for age in range(20, 60)] * 2, np.arange(80))
+
+
+def test_a_frame_of_plain_numbers_is_read_like_any_other():
+    frame = pd.DataFrame({"a": Y, "b": [True, False, True], "c": np.int8([3, 1, 2])})
+    training = read(frame)
+    np.testing.assert_array_equal(training.data.x, read(pl.from_pandas(frame)).data.x)
+    for new in frame, frame[["c", "a", "b"]]:
+        np.testing.assert_array_equal(training.predictors.schema.read(new), training.data.x)
+    for reader in read, training.predictors.schema.read:
+        with pytest.raises(ValueError, match=r"'c'.*NaN.*row 1"):
+            reader(frame.assign(c=[0, np.nan, 1]))
