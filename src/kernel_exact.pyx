@@ -3,6 +3,8 @@
 from libc.math cimport INFINITY, NAN, exp, isnan
 from libc.stdint cimport int64_t
 
+from simd cimport count_missing
+
 import numpy as np
 
 cdef extern from * nogil:
@@ -194,6 +196,8 @@ cdef class Exact:
             rule.groups = &groups[0]
         with nogil:
             for i in range(out.shape[0]):
+                if not count_missing(&out[i, 0], out.shape[1]):
+                    continue
                 for cell in range(out.shape[1]):
                     if isnan(out[i, cell]) and work < WORK_PER_CALL:
                         rule.mask, rule.training = &masks[0, cell], masks[units[first + i], cell] != flips_at

@@ -1,5 +1,7 @@
 """Gaussian sums over sorted points on a line. Within a box, a few Chebyshev nodes stand in for many points."""
 
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.float cimport DBL_EPSILON
 from libc.math cimport M_PI, cos, fabs
 from libc.stdint cimport int64_t
@@ -95,38 +97,64 @@ cdef void tabulate_lagrange(
             later[i] *= (points[i] - node) * unit
 
 
+cdef struct Start:
+    Py_ssize_t point, node
+
+
+def find_boxes(const double[::1] points, double bandwidth, double unit, Py_ssize_t powers, double least_gain):
+    """Return the boxes of the points, or None if the nodes would not be fewer by `least_gain`."""
+    cdef Boxes boxes = Boxes.__new__(Boxes, points.shape[0])
+    boxes.points = points
+    with nogil:
+        boxes.place(bandwidth, unit, powers)
+    cdef Py_ssize_t used = boxes.starts[boxes.count].node
+    if points.shape[0] - used < least_gain:
+        return None
+    boxes.nodes = np.empty(used)
+    cdef double[::1] nodes = boxes.nodes
+    memcpy(&nodes[0], boxes.places, used * sizeof(double))
+    return boxes
+
+
+@cython.final
 cdef class Boxes:
     """Runs of neighbouring points, each with its nodes. The points of a sparse run are their own nodes."""
 
     cdef const double[::1] points
-    cdef double[::1] node_view
-    cdef int64_t[:, ::1] starts  # for each box and one past the last: its first point, and its first node
-    cdef readonly Py_ssize_t count
+    cdef double* places  # of the nodes
+    cdef Start* starts  # of each box, and of one past the last
+    cdef Py_ssize_t count
     cdef readonly object nodes
 
-    def __cinit__(self, const double[::1] points, double bandwidth, double unit, Py_ssize_t powers):
+    def __cinit__(self, Py_ssize_t points):
+        self.places = <double*>PyMem_Malloc(points * sizeof(double))
+        self.starts = <Start*>PyMem_Malloc((points + 1) * sizeof(Start))
+        if self.places == NULL or self.starts == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        PyMem_Free(self.places)
+        PyMem_Free(self.starts)
+
+    cdef void place(self, double bandwidth, double unit, Py_ssize_t powers) noexcept nogil:
         cdef Py_ssize_t first = 0, used = 0, size, most
-        nodes = np.empty(points.shape[0])
-        self.points, self.node_view, self.starts = points, nodes, np.empty((points.shape[0] + 1, 2), dtype=np.int64)
-        with nogil:
-            while first < points.shape[0]:
-                self.starts[self.count, 0], self.starts[self.count, 1] = first, used
-                size, most = 1, min(<Py_ssize_t>BOX_POINTS, points.shape[0] - first)
-                while size < most and points[first + size] - points[first] <= BOX_WIDTH * unit:
-                    size += 1
-                used += place_nodes(&points[first], &size, bandwidth, powers, &self.node_view[used])
-                first += size
-                self.count += 1
-            self.starts[self.count, 0], self.starts[self.count, 1] = first, used
-        self.nodes = nodes[:used]
+        while first < self.points.shape[0]:
+            self.starts[self.count] = Start(first, used)
+            size, most = 1, min(<Py_ssize_t>BOX_POINTS, self.points.shape[0] - first)
+            while size < most and self.points[first + size] - self.points[first] <= BOX_WIDTH * unit:
+                size += 1
+            used += place_nodes(&self.points[first], &size, bandwidth, powers, self.places + used)
+            first += size
+            self.count += 1
+        self.starts[self.count] = Start(first, used)
 
     def runs(self, Py_ssize_t size):
         """Return the boxes in runs of about `size` points: each run's first box, and the slice of its points."""
         cdef Py_ssize_t box, first = 0
         runs = []
         for box in range(1, self.count + 1):
-            if box == self.count or self.starts[box + 1, 0] - self.starts[first, 0] > size:
-                runs.append((first, slice(self.starts[first, 0], self.starts[box, 0])))
+            if box == self.count or self.starts[box + 1].point - self.starts[first].point > size:
+                runs.append((first, slice(self.starts[first].point, self.starts[box].point)))
                 first = box
         return runs
 
@@ -147,11 +175,11 @@ cdef class Boxes:
         cdef int count, size
         with nogil:
             while total > 0:
-                first, node = self.starts[box, 0], self.starts[box, 1]
-                count, size = <int>(self.starts[box + 1, 0] - first), <int>(self.starts[box + 1, 1] - node)
+                first, node = self.starts[box].point, self.starts[box].node
+                count, size = <int>(self.starts[box + 1].point - first), <int>(self.starts[box + 1].node - node)
                 at_nodes = at_all_nodes + node * columns
                 if size < count:
-                    tabulate_lagrange(&self.node_view[node], size, &self.points[first], count, basis)
+                    tabulate_lagrange(self.places + node, size, &self.points[first], count, basis)
                 if size < count and to_nodes:
                     multiply(False, size, count, columns, basis, BOX_POINTS, at_points, 0.0, at_nodes, columns)
                 elif size < count:

@@ -7,7 +7,7 @@ cimport cython
 from libc.math cimport INFINITY, M_LOG2E, NAN, sqrt
 from libc.stdint cimport int64_t
 
-from simd cimport from_bits, to_bits
+from simd cimport LOWEST_EXP2, rough_exp2
 
 import numpy as np
 
@@ -17,27 +17,9 @@ cdef enum:
 TARGETS_PER_TILE = TARGETS
 
 cdef double PEAK = 300.0  # the exponent at no distance, which leaves the kernel more room to fall
-cdef double LOWEST = -600.0  # exponents are raised to this, so that a kernel value times y is still a normal number
-cdef double LEAST_WEIGHT = 2.0 ** (LOWEST + 70)
+cdef double LEAST_WEIGHT = 2.0 ** (<double>LOWEST_EXP2 + 70)
 # From the middle of the rows, in bandwidths. Beyond this, the three terms of a squared distance cancel too far.
 cdef double FARTHEST = 300.0
-
-
-cdef inline double rough_exp2(double x) noexcept nogil:
-    """2^x to 1e-12, by a Chebyshev interpolant: two thirds of the work of `vector_exp`."""
-    x = x if x > LOWEST else LOWEST
-    cdef double shifted = x + 6755399441055744.0
-    cdef double r = x - (shifted - 6755399441055744.0)
-    cdef double series = 1.325497460306718e-06
-    series = series * r + 1.531007807039615e-05
-    series = series * r + 0.00015403457039410448
-    series = series * r + 0.0013333450573018062
-    series = series * r + 0.009618129157656703
-    series = series * r + 0.055504109412010456
-    series = series * r + 0.24022650695821055
-    series = series * r + 0.6931471805459343
-    series = series * r + 0.9999999999999997
-    return from_bits(to_bits(series) + (to_bits(shifted) << 52))
 
 
 cdef inline void find_exponents(

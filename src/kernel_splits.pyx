@@ -7,14 +7,16 @@ A *mask* is 1 on a split's training units. A pair of complementary splits shares
 `flips_at` belong to the second split, whose sums are those of a last mask, of all rows, less the first split's.
 """
 
-from libc.math cimport NAN, fabs, isnan
+cimport cython
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t, uint8_t
 
-from simd cimport vector_exp
+from simd cimport count_missing, vector_exp
 
 cdef enum:
     MOST_SUMS = 5
     NEIGHBOURS = 24
+    MENDED_CELLS = 128  # at a time
 
 cdef double LOWEST_EXPONENT = -450.0  # so that a kernel value times y is still a normal number
 
@@ -62,22 +64,6 @@ def fill_masks(const uint8_t[:, ::1] roles, uint8_t train, bint is_paired, doubl
                 mask[cell] = 1.0
 
 
-def fill_charges(
-    const double[:, ::1] masks, const int64_t[::1] units, const double[:, ::1] charges, double[:, ::1] out
-):
-    """Write each row's first charge times its unit's masks, and then its second charge times them."""
-    cdef Py_ssize_t i, k, count = masks.shape[1]
-    cdef const double* mask
-    cdef double* row
-    cdef double w, wy
-    with nogil:
-        for i in range(out.shape[0]):
-            mask, row, w, wy = &masks[units[i], 0], &out[i, 0], charges[i, 0], charges[i, 1]
-            for k in range(count):
-                row[k] = w * mask[k]
-                row[count + k] = wy * mask[k]
-
-
 cdef struct Row:
     const double* sums
     const double* mask
@@ -104,109 +90,152 @@ cdef inline Py_ssize_t row_residuals(bint is_linear, Row row, double* out) noexc
     return missing
 
 
-def find_residuals(
-    const double[:, :, :] sums, const double[::1] floors, const double[::1] y, const double[:, ::1] own_sums,
-    const int64_t[::1] units, const double[:, ::1] masks, double flips_at, double[:, ::1] out,
-):
-    """Turn rows × sums × masks, whose last axis is contiguous, into residuals. Return how many are NaN.
-
-    A row that trains is predicted without its `own_sums`.
-    """
-    cdef Row row
-    cdef Py_ssize_t i, k, missing = 0
-    row.stride, row.cells, row.flips_at = sums.strides[1] // sizeof(double), out.shape[1], flips_at
-    with nogil:
-        for i in range(out.shape[0]):
-            row.sums, row.mask, row.y, row.floor = &sums[i, 0, 0], &masks[units[i], 0], y[i], floors[i]
-            for k in range(min(<Py_ssize_t>MOST_SUMS, sums.shape[1])):
-                row.totals[k] = sums[i, k, sums.shape[2] - 1]
-                row.own[k] = own_sums[i, k] if k < own_sums.shape[1] else 0.0
-            # A constant argument gives each degree a vector loop of its own.
-            if sums.shape[1] > 2:
-                missing += row_residuals(True, row, &out[i, 0])
-            else:
-                missing += row_residuals(False, row, &out[i, 0])
-    return missing
+cdef struct Neighbours:
+    double weight[NEIGHBOURS]
+    double weighted_y[NEIGHBOURS]
+    const double* masks[NEIGHBOURS]
+    Py_ssize_t count
+    double least_sum  # below which the other rows could matter
 
 
-cdef inline double weigh_neighbours(
-    const double* x, const double* weight, Py_ssize_t rows, Py_ssize_t row, Py_ssize_t start, Py_ssize_t count,
-    double bandwidth, double* out,
+cdef inline void mend_cells(
+    const Neighbours* near, const Row* row, Py_ssize_t first, Py_ssize_t count, double* out
 ) noexcept nogil:
-    """Write the weights of `count` rows from `start`, and return the most that any other row's kernel value can be."""
-    cdef double distance, per_bandwidth = 1 / bandwidth, beyond
-    cdef Py_ssize_t j
-    for j in range(count):
-        distance = (x[start + j] - x[row]) * per_bandwidth
-        out[j] = vector_exp(max(LOWEST_EXPONENT, -0.5 * distance * distance))
-    beyond = max(out[0] if start > 0 else 0.0, out[count - 1] if start + count < rows else 0.0)
-    for j in range(count):
-        out[j] *= weight[start + j]
-    out[row - start] = 0.0
-    return max(beyond, vector_exp(LOWEST_EXPONENT))
+    """Redo each NaN among up to `MENDED_CELLS` cells of a row, with no subtraction."""
+    cdef double untrained[MENDED_CELLS]  # the mask's value on the rows that do not train
+    cdef double w[MENDED_CELLS]
+    cdef double wy[MENDED_CELLS]
+    cdef double trains, given, residual, weight, weighted_y, y = row.y, least_sum = near.least_sum
+    cdef const double* mask = row.mask + first
+    cdef Py_ssize_t i, j
+    for i in range(count):
+        untrained[i], w[i], wy[i] = 1.0 if mask[i] == row.flips_at else 0.0, 0.0, 0.0
+    for j in range(near.count):
+        mask, weight, weighted_y = near.masks[j] + first, near.weight[j], near.weighted_y[j]
+        for i in range(count if weight else 0):
+            trains = fabs(mask[i] - untrained[i])
+            w[i] += trains * weight
+            wy[i] += trains * weighted_y
+    for i in range(count):
+        given, residual = out[first + i], y - wy[i] / w[i]
+        residual = residual if w[i] > least_sum else NAN
+        out[first + i] = given if given == given else residual
 
 
-def mend_from_neighbours(
-    Py_ssize_t first, const double[::1] x, const double[::1] y, const double[::1] weight, double total_weight,
-    double bandwidth, const int64_t[::1] units, const double[:, ::1] masks, double flips_at, double[:, ::1] out,
-):
-    """On a line, redo each NaN among a local mean's residuals from a few rows on each side, with no subtraction.
+@cython.final
+cdef class MaskedRows:
+    """Rows under masks. Each method works on a run of them from `first`, with one residual for each of their cells.
 
-    Where rows are sparse, that is all that counts. Return how many are still NaN.
+    `x` is the first column. `roles` are the masks, but for −1 where a split leaves a unit out.
     """
-    cdef double shares[NEIGHBOURS]
-    cdef double least_sum = 0.0, other, share, w, wy
-    cdef Py_ssize_t i, j, cell, row, start = 0, ready = -1, missing = 0, count = min(<Py_ssize_t>NEIGHBOURS, x.shape[0])
-    with nogil:
-        for i in range(out.shape[0]):
-            row = first + i
-            for cell in range(out.shape[1]):
-                if not isnan(out[i, cell]):
-                    continue
-                if ready != row:
-                    ready, start = row, max(0, min(row - count // 2, x.shape[0] - count))
-                    least_sum = weigh_neighbours(&x[0], &weight[0], x.shape[0], row, start, count, bandwidth, shares)
-                    least_sum *= 1e11 * total_weight
-                other, w, wy = masks[units[row], cell] == flips_at, 0.0, 0.0
-                for j in range(count):
-                    share = shares[j] * fabs(masks[units[start + j], cell] - other)
-                    w += share
-                    wy += share * y[start + j]
-                out[i, cell] = y[row] - wy / w if w > least_sum else NAN
-                missing += not w > least_sum
-    return missing
 
+    cdef const double[::1] x, y, weight
+    cdef const int64_t[::1] units
+    cdef const double[:, ::1] masks, roles
+    cdef double total_weight
 
-def add_squares(
-    const double[:, ::1] residuals, const double[::1] weight, const int64_t[::1] units, const double[:, ::1] masks,
-    double[:, ::1] out,
-):
-    """Add each weighted square to out[0] where its mask is 0, and to out[1] where it is 1."""
-    cdef Py_ssize_t i, cell
-    cdef const double* mask
-    cdef const double* row
-    cdef double* at_zero = &out[0, 0]
-    cdef double* at_one = &out[1, 0]
-    cdef double w, square
-    with nogil:
-        for i in range(residuals.shape[0]):
-            mask, row, w = &masks[units[i], 0], &residuals[i, 0], weight[i]
-            for cell in range(residuals.shape[1]):
-                square = w * row[cell] * row[cell]
-                at_zero[cell] += square if mask[cell] == 0 else 0.0
-                at_one[cell] += square if mask[cell] == 1 else 0.0
+    def __cinit__(
+        self, const double[::1] x, const double[::1] y, const double[::1] weight, double total_weight,
+        const int64_t[::1] units, const double[:, ::1] masks, const double[:, ::1] roles,
+    ):
+        self.x, self.y, self.weight, self.total_weight = x, y, weight, total_weight
+        self.units, self.masks, self.roles = units, masks, roles
 
+    def fill_charges(self, Py_ssize_t first, double[:, ::1] out):
+        """Write each row's weight times its masks, and then its weighted y times them."""
+        cdef Py_ssize_t i, k, count = self.masks.shape[1]
+        cdef const double* mask
+        cdef double* row
+        cdef double w, wy
+        with nogil:
+            for i in range(out.shape[0]):
+                mask, row, w = self.mask_of(first + i), &out[i, 0], self.weight[first + i]
+                wy = w * self.y[first + i]
+                for k in range(count):
+                    row[k] = w * mask[k]
+                    row[count + k] = wy * mask[k]
 
-def unfold(
-    const double[:, ::1] residuals, const int64_t[::1] rows, const int64_t[::1] units, const double[:, ::1] masks,
-    double flips_at, double[:, ::1] out,
-):
-    """Copy each residual to its row and its split, which is one of a pair if `out` is twice as wide."""
-    cdef Py_ssize_t i, cell, step = out.shape[1] // residuals.shape[1]
-    cdef const double* mask
-    cdef double* row
-    with nogil:
-        for i in range(residuals.shape[0]):
-            mask, row = &masks[units[i], 0], &out[rows[i], 0]
-            for cell in range(residuals.shape[1]):
-                row[step * cell + (mask[cell] == flips_at)] = residuals[i, cell]
+    def find_residuals(
+        self, Py_ssize_t first, const double[:, :, :] sums, const double[::1] floors, const double[:, ::1] own_sums,
+        double flips_at, double bandwidth, double[:, ::1] out,
+    ):
+        """Turn rows × sums × masks, whose last axis is contiguous, into residuals. Return how many are NaN.
+
+        A row that trains is predicted without its `own_sums`. A `bandwidth` other than 0 says that these are local
+        means on a line. Where its rows are sparse, only a few on each side count, so NaN is redone from those.
+        """
+        cdef Row row
+        cdef Py_ssize_t i, k, in_row, missing = 0
+        row.stride, row.cells, row.flips_at = sums.strides[1] // sizeof(double), out.shape[1], flips_at
+        with nogil:
+            for i in range(out.shape[0]):
+                row.sums, row.mask, row.y = &sums[i, 0, 0], self.mask_of(first + i), self.y[first + i]
+                row.floor = floors[i]
+                for k in range(min(<Py_ssize_t>MOST_SUMS, sums.shape[1])):
+                    row.totals[k] = sums[i, k, sums.shape[2] - 1]
+                    row.own[k] = own_sums[i, k] if k < own_sums.shape[1] else 0.0
+                # A constant argument gives each degree a vector loop of its own.
+                if sums.shape[1] > 2:
+                    in_row = row_residuals(True, row, &out[i, 0])
+                else:
+                    in_row = row_residuals(False, row, &out[i, 0])
+                missing += self.mend(first + i, bandwidth, &row, &out[i, 0]) if in_row and bandwidth else in_row
+        return missing
+
+    def add_squares(self, Py_ssize_t first, const double[:, ::1] residuals, double[:, ::1] out):
+        """Add each weighted square to out[0] where its role is 0, and to out[1] where it is 1."""
+        cdef Py_ssize_t i, cell
+        cdef const double* role
+        cdef const double* row
+        cdef double* at_zero = &out[0, 0]
+        cdef double* at_one = &out[1, 0]
+        cdef double w, square
+        with nogil:
+            for i in range(residuals.shape[0]):
+                role, row, w = &self.roles[self.units[first + i], 0], &residuals[i, 0], self.weight[first + i]
+                for cell in range(residuals.shape[1]):
+                    square = w * row[cell] * row[cell]
+                    at_zero[cell] += square if role[cell] == 0 else 0.0
+                    at_one[cell] += square if role[cell] == 1 else 0.0
+
+    def unfold(
+        self, Py_ssize_t first, const double[:, ::1] residuals, double flips_at, const int64_t[::1] order,
+        double[:, ::1] out,
+    ):
+        """Copy each residual to its row in `order` and its split, which is one of a pair if `out` is twice as wide."""
+        cdef Py_ssize_t i, cell, step = out.shape[1] // residuals.shape[1]
+        cdef const double* mask
+        cdef double* row
+        with nogil:
+            for i in range(residuals.shape[0]):
+                mask, row = self.mask_of(first + i), &out[order[first + i], 0]
+                for cell in range(residuals.shape[1]):
+                    row[step * cell + (mask[cell] == flips_at)] = residuals[i, cell]
+
+    cdef inline const double* mask_of(self, Py_ssize_t row) noexcept nogil:
+        return &self.masks[self.units[row], 0]
+
+    cdef Py_ssize_t mend(self, Py_ssize_t place, double bandwidth, const Row* row, double* out) noexcept nogil:
+        """Redo a row's NaN from its neighbours, and return how many are left."""
+        cdef Neighbours near
+        cdef Py_ssize_t first = 0
+        self.find_neighbours(place, bandwidth, &near)
+        while first < row.cells:
+            mend_cells(&near, row, first, min(<Py_ssize_t>MENDED_CELLS, row.cells - first), out)
+            first += MENDED_CELLS
+        return count_missing(out, row.cells)
+
+    cdef inline void find_neighbours(self, Py_ssize_t place, double bandwidth, Neighbours* near) noexcept nogil:
+        cdef Py_ssize_t j, rows = self.x.shape[0], count = min(<Py_ssize_t>NEIGHBOURS, rows)
+        cdef Py_ssize_t start = max(0, min(place - count // 2, rows - count))
+        cdef const double* x = &self.x[start]
+        cdef double distance, beyond, centre = self.x[place], per_bandwidth = 1 / bandwidth
+        for j in range(count):
+            distance = (x[j] - centre) * per_bandwidth
+            near.weight[j] = vector_exp(max(LOWEST_EXPONENT, -0.5 * distance * distance))
+        beyond = max(near.weight[0] if start > 0 else 0.0, near.weight[count - 1] if start + count < rows else 0.0)
+        near.count, near.least_sum = count, 1e11 * self.total_weight * max(beyond, vector_exp(LOWEST_EXPONENT))
+        near.weight[place - start] = 0.0
+        for j in range(count):
+            near.weight[j] *= self.weight[start + j]
+            near.weighted_y[j], near.masks[j] = near.weight[j] * self.y[start + j], self.mask_of(start + j)

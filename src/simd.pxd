@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 cdef enum:
     # Sums are kept in this many separate lanes: without -ffast-math the compiler may not reorder one sum.
     LANES = 16
+    LOWEST_EXP2 = -600  # `rough_exp2` raises exponents to this, so that a result times y is still a normal number
 
 
 cdef inline uint64_t to_bits(double value) noexcept nogil:
@@ -45,6 +46,23 @@ cdef inline double vector_exp(double x) noexcept nogil:
     return from_bits(to_bits(series) + (to_bits(shifted) << 52))
 
 
+cdef inline double rough_exp2(double x) noexcept nogil:
+    """2^x to 1e-12, by a Chebyshev interpolant: two thirds of the work of `vector_exp`."""
+    x = x if x > LOWEST_EXP2 else <double>LOWEST_EXP2
+    cdef double shifted = x + 6755399441055744.0
+    cdef double r = x - (shifted - 6755399441055744.0)
+    cdef double series = 1.325497460306718e-06
+    series = series * r + 1.531007807039615e-05
+    series = series * r + 0.00015403457039410448
+    series = series * r + 0.0013333450573018062
+    series = series * r + 0.009618129157656703
+    series = series * r + 0.055504109412010456
+    series = series * r + 0.24022650695821055
+    series = series * r + 0.6931471805459343
+    series = series * r + 0.9999999999999997
+    return from_bits(to_bits(series) + (to_bits(shifted) << 52))
+
+
 cdef inline double vector_log(double x) noexcept nogil:
     """log(x) to a few ulp for a positive normal x. Infinity and NaN give NaN."""
     # Split x into 2^k * m with m in [sqrt(1/2), sqrt(2)), then sum the series of 2 atanh((m - 1) / (m + 1)).
@@ -64,6 +82,13 @@ cdef inline double vector_log(double x) noexcept nogil:
     series = series * square + 2.0 / 3.0
     series = series * square + 2.0
     return k * 0.6931471805599453 + s * series + (x - x)
+
+
+cdef inline Py_ssize_t count_missing(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, missing = 0
+    for i in range(count):
+        missing += values[i] != values[i]
+    return missing
 
 
 cdef inline double lane_total(const double* lanes) noexcept nogil:

@@ -1,6 +1,7 @@
 """A fitted function: a constant plus a weighted sum of forms."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import groupby
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,6 +36,12 @@ class Form:
 
     def values(self, x: Floats) -> Floats:
         raise NotImplementedError
+
+    @classmethod
+    def add_values(cls, weighted: Sequence[tuple[float, Any]], x: Floats, out: Floats) -> None:
+        """Add the weighted values of forms of this class, which may have work to share."""
+        for weight, form in weighted:
+            out += weight * form.values(x)
 
     def gradients(self, x: Floats) -> Floats | None:
         """Return rows × columns, or None to leave it to the evaluator."""
@@ -92,9 +99,9 @@ class Function:
             self._opened.values(x, out)
             return out
         own, rest = self._by_loop
-        out = rest._evaluate(rest._opened.values, x, np.empty(len(x)))
-        for weight, form in own:
-            out += weight * form.values(x)
+        out = rest._evaluate(rest._opened.values, x, np.empty(len(x))) if rest.forms else np.full(len(x), rest.constant)
+        for kind, alike in groupby(own, key=lambda each: type(each[1])):
+            kind.add_values(list(alike), x, out)
         return out
 
     def gradients(self, x: Floats) -> Floats:

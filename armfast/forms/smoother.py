@@ -1,10 +1,10 @@
 """Smoothers: the local mean, or local plane, of the training rows. See `src/evaluator/smoother.c`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from armfast._native import kernel_exact, kernel_splits
+from armfast._native import kernel_exact, kernel_few, kernel_splits
 from armfast.forms.function import Form
 from armfast.forms.kernel_sums import grid
 from armfast.forms.kernel_sums.line import Field, Kernel
@@ -16,13 +16,18 @@ from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 from armfast.support.records import record
 
-_FEW_PAIRS = 100_000  # of rows and points: on a line too, summing them all is quicker than sorting them
+_FEW_PAIRS = 100_000  # of rows and points: on a line too, summing them all is quicker than condensing them
+_WIDEST_LOG_WEIGHTS = 200.0  # the range within which `kernel_few` needs no care for underflow
 
 
 def until_done(fill: Callable[..., bool], *arguments: object) -> None:
     """The exact loops pause after a bounded amount of work, which gives Ctrl-C its turn."""
     while not fill(*arguments):
         checkpoint()
+
+
+def _has_few_pairs(rows: KernelRows, x: Floats) -> bool:
+    return rows.is_line and len(rows) * len(x) <= _FEW_PAIRS and rows.arranged.log_weight_range < _WIDEST_LOG_WEIGHTS
 
 
 @record
@@ -60,12 +65,28 @@ class Smoother(Form):
 
     def values(self, x: Floats) -> Floats:
         points = pick_columns(x, self.rows.columns)
-        if self.rows.is_line and (self.degree or len(points) * len(self.rows) > _FEW_PAIRS):
+        if self.rows.is_line:
             return self._along_line(self._values_on_line, points)
         out, has_missing = (np.full(len(points), np.nan), True) if self.slopes else self.space.means(points)
         if has_missing:
-            until_done(self._exact.fill_values, self.rows.less_origin(points), out[:, None])
+            until_done(self._exact.fill_values, points, out[:, None])
         return out
+
+    @classmethod
+    def add_values(cls, weighted: Sequence[tuple[float, "Smoother"]], x: Floats, out: Floats) -> None:
+        """On a line with few pairs of rows and points, the local means of the same rows are found together."""
+        siblings: dict[KernelRows, list[tuple[float, float]]] = {}
+        for weight, form in weighted:
+            if form.degree == 0 and _has_few_pairs(form.rows, x):
+                siblings.setdefault(form.rows, []).append((form.bandwidths.item(), weight))
+            else:
+                out += weight * form.values(x)
+        for rows, each in siblings.items():
+            line, points = rows.arranged, np.ascontiguousarray(rows.less_origin(x[:, rows.columns[0]]))
+            bandwidths, shares = np.array(each).T.copy()
+            kernel_few.add_mixed_means(
+                line.x[0], line.charges, line.log_weight_range, bandwidths, shares, points, points.argsort(), out
+            )
 
     def gradients(self, x: Floats) -> Floats:
         points, out = pick_columns(x, self.rows.columns), np.zeros(x.shape)

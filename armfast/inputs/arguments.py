@@ -22,7 +22,7 @@ def number_between(
     value: Any, argument: str, low: float = 0.0, high: float = math.inf, *, closed: bool = False
 ) -> float:
     """The bounds are excluded, except `low` if `closed`."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    is_number = isinstance(value, (float, int, Real)) and not isinstance(value, bool)  # Real alone is slow
     if not (is_number and (low < value < high or (closed and value == low))):
         wanted = f"{'at least' if closed else 'above'} {low:g}" + (f" and below {high:g}" if high < math.inf else "")
         raise ValueError(f"{argument} must be a finite number {wanted}, not {value!r}.")

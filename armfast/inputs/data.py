@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from armfast.support.arrays import EPSILON, Floats, Indices
 from armfast.support.caching import cached
 
 
-@dataclass(frozen=True, eq=False)
-class Predictors:
+class Predictors(NamedTuple):
     """All that a candidate may see of the rows that it will be tested on. It has no y, so nothing can leak."""
 
     x: Floats

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from armfast.inputs.arguments import number_between
 from armfast.inputs.training import Training, read_training
@@ -37,8 +37,7 @@ class Candidate(Parameters):
     prior: float = 1
 
 
-@dataclass(frozen=True, eq=False)
-class Entrant:
+class Entrant(NamedTuple):
     """A candidate, checked and prepared."""
 
     candidate: Candidate

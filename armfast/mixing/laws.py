@@ -37,7 +37,7 @@ class Normal(Law):
     needs_only_squares = True
 
     def _standard_log_likelihood(self, cells: Cells, inverse_scale: Floats) -> Floats:
-        return -0.5 * (cells.square_sum * inverse_scale * inverse_scale + cells.count * math.log(2 * math.pi))
+        return cells.square_sum * (-0.5 * inverse_scale * inverse_scale) - cells.count * (math.log(2 * math.pi) / 2)
 
 
 class Laplace(Law):

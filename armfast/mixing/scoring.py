@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, islice
-from operator import itemgetter
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +17,13 @@ from armfast.mixing.laws import Law
 from armfast.mixing.mixture import describe
 from armfast.mixing.noise import NoiseFeatures
 from armfast.mixing.watch import Watch
-from armfast.model.learner import Family, Learner, SquareSums
+from armfast.model.learner import Family, Learner
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """How one candidate is scored."""
 
     laws: tuple[Law, ...]
@@ -37,8 +35,7 @@ class Rule:
         return not self.is_local and self.source != "holdout" and all(law.needs_only_squares for law in self.laws)
 
 
-@dataclass(frozen=True, eq=False)
-class Judge:
+class Judge(NamedTuple):
     """What the scoring of all candidates has in common."""
 
     watch: Watch
@@ -96,16 +93,18 @@ class Round:
             for learner, rule, residuals in zip(family.learners, rules, family.residuals(self.batch), strict=False):
                 yield self._from_residuals(learner, rule, residuals)
             return
-        for rule, alike in groupby(zip(rules, family.learners, shortcut, strict=True), key=itemgetter(0)):
-            _, learners, sums = zip(*alike, strict=True)
-            yield from self._from_sums(rule, learners, sums)
+        first = 0
+        for rule, alike in groupby(rules):
+            part = slice(first, first + len(list(alike)))
+            yield from self._from_sums(rule, family.learners[part], *[each[part] for each in shortcut])
+            first = part.stop
 
-    def _from_sums(self, rule: Rule, learners: Sequence[Learner], sums: Sequence[SquareSums]) -> list[Score]:
-        """Score learners under one rule together, as learners × splits arrays."""
-        own, test = np.array([each.own for each in sums]), np.array([each.test for each in sums])
+    def _from_sums(
+        self, rule: Rule, learners: Sequence[Learner], own: Floats, test: Floats, watched: Floats
+    ) -> list[Score]:
+        """Score learners under one rule together, from their rows of `SquareSums`."""
         logs = self._log_likelihood(rule, Sums(self.batch.counts[0], own), Sums(self.batch.counts[2], test))
-        errors = test / self._test_weight
-        scores = [Score(logs[:, place], errors[place], each.watched) for place, each in enumerate(sums)]
+        scores = list(map(Score, logs.swapaxes(0, 1), test / self._test_weight, watched))
         for cell in np.isnan(test).ravel().nonzero()[0].tolist():
             place, split = divmod(cell, len(self.batch))
             self._replace_by_plain_fit(scores[place], learners[place], rule, split)

@@ -3,10 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from time import perf_counter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -27,8 +27,7 @@ _LEAST_JOBS = 8  # so that workers stay busy, and the progress bar moves
 _SPLITS_PER_CROSSING = 8  # of the data to a cluster, if there are enough for those jobs
 
 
-@dataclass(frozen=True, eq=False)
-class Team:
+class Team(NamedTuple):
     """A family, with its learners' places among the candidates and their rules."""
 
     family: Family

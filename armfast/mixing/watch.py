@@ -1,7 +1,7 @@
 """A bounded sample of held-out residuals, on which stacking, the stopping rule, intervals and the summary all build."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from armfast.support.arrays import Indices
 MOST_ROWS = 20_000
 
 
-@dataclass(frozen=True, eq=False)
-class Watch:
+class Watch(NamedTuple):
     """A *cell* is one of these rows, in one of the first splits in which it is a test row."""
 
     rows: Indices

@@ -1,12 +1,13 @@
 """The protocol between mixers and candidates.
 
+from typing import NamedTuple
 An estimator is *prepared* once, from the x of all rows, into a `Learner`. The learner is then fitted on any subset of
 the rows. Learners that can share work across splits, or with their siblings, name a `Family` that does it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from armfast.forms.function import Function
 from armfast.inputs.batch import Batch
@@ -28,8 +29,7 @@ class Fit:
         return self.function.values(data.x)
 
 
-@dataclass(frozen=True)
-class Trained:
+class Trained(NamedTuple):
     """A fit, and residuals at its training rows on request. They are y − ŷ, in y's units and not weighted.
 
     A mixture holds `left_out_residuals` until its intervals are first asked for, so it must not hold large matrices.
@@ -40,9 +40,8 @@ class Trained:
     left_out_residuals: Callable[[], Floats] | None = None  # as if the row, or its group, had been left out
 
 
-@dataclass(frozen=True)
-class SquareSums:
-    """What the normal law needs of one learner on a batch. Both sums are weighted, and NaN on an unsolved split."""
+class SquareSums(NamedTuple):
+    """What the normal law needs of a batch, a row for each learner. Sums are weighted, and NaN on an unsolved split."""
 
     own: Floats  # of the own calibration residuals, for each split
     test: Floats  # of the held-out residuals, for each split
@@ -81,7 +80,7 @@ class Family:
         """
         return iter(())
 
-    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums] | None:
+    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> SquareSums | None:
         """A shortcut past `residuals`, or None. `rows` and `splits` are the cells to watch, sorted by split."""
         return None
 

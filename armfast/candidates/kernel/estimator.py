@@ -14,6 +14,7 @@ from armfast.forms.kernel_sums.rows import pick_columns
 from armfast.inputs.arguments import is_whole, number_between, one_of
 from armfast.inputs.data import Predictors
 from armfast.inputs.schema import Schema
+from armfast.inputs.tables import find_columns
 from armfast.inputs.vectors import CATEGORY
 from armfast.model.base import Estimator
 from armfast.model.learner import Learner
@@ -53,7 +54,8 @@ class KernelRegression(Estimator):
         return cast(KernelFit, self._fitted.fit).bandwidths.copy()
 
     def _prepare(self, predictors: Predictors) -> Learner:
-        schema, picked = predictors.schema, predictors.schema.find(self.columns).tolist()
+        schema = predictors.schema
+        picked = find_columns(self.columns, schema.names, schema.width)
         if not is_whole(self.degree) or self.degree not in (0, 1):
             raise ValueError(f"degree must be 0 or 1, not {self.degree!r}.")
         if not picked:
@@ -78,7 +80,7 @@ def _read_bandwidths(bandwidth: Any, count: int) -> list[float]:
         one_of(bandwidth, "bandwidth", ["cv"])
         return [math.inf] * count
     bandwidth = bandwidth.tolist() if isinstance(bandwidth, np.ndarray) else bandwidth
-    if not isinstance(bandwidth, Iterable) or isinstance(bandwidth, Mapping):
+    if isinstance(bandwidth, (float, Mapping)) or not isinstance(bandwidth, Iterable):
         return [number_between(bandwidth, "bandwidth")] * count
     each = [number_between(value, "bandwidth") for value in bandwidth]
     if len(each) != count:
@@ -89,6 +91,8 @@ def _read_bandwidths(bandwidth: Any, count: int) -> list[float]:
 def _informative_places(predictors: Predictors, picked: list[int]) -> tuple[list[int], list[int]]:
     """Return the places of the numbers and of the categories that vary, and that copy no earlier column."""
     schema, x = predictors.schema, predictors.x
+    if len(picked) == 1 and schema.kinds[picked[0]] != CATEGORY:
+        return [0], []
     numbers: list[int] = []
     categories: list[int] = []
     alike: dict[tuple[object, ...], list[int]] = {}
@@ -103,6 +107,6 @@ def _informative_places(predictors: Predictors, picked: list[int]) -> tuple[list
 
 
 def _within_reason(bandwidth: float, schema: Schema, column: int) -> float:
-    extent = float(schema.high[column] - schema.low[column]) or 1.0
+    extent = schema.high.item(column) - schema.low.item(column) or 1.0
     narrowest = _NARROWEST_FOR_LEVELS if schema.kinds[column] == CATEGORY else extent / _WIDEST_RATIO
     return min(max(bandwidth, narrowest), extent * _WIDEST_RATIO)

@@ -62,11 +62,11 @@ class GivenBandwidths(KernelFamily):
         for smoother in self._smoothers.values():
             yield held_out.residuals(smoother, batch.needs_own_residuals)
 
-    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums]:
+    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> SquareSums:
         held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
         sides = (OWN_SIDE, TEST_SIDE) if batch.needs_own_residuals else (TEST_SIDE,)
         (*own, test), watched = held_out.square_sums(list(self._smoothers.values()), sides, rows, splits)
-        return map(SquareSums, own[0] if own else np.zeros(test.shape), test, watched)
+        return SquareSums(own[0] if own else np.zeros(test.shape), test, watched)
 
     def refit(self, learner: "KernelLearner") -> Trained:
         return learner.trained(self._smoothers[learner], self.data)

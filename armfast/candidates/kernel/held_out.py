@@ -1,10 +1,10 @@
 """A smoother's residuals on many splits at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from armfast._native import kernel_splits
+from armfast._native import aligned
 from armfast.candidates.kernel.masked_sums import MaskedSums
 from armfast.candidates.kernel.masks import OWN_SIDE, TEST_SIDE, Masks
 from armfast.forms.kernel_sums.rows import KernelRows
@@ -23,14 +23,15 @@ class HeldOut:
     def __init__(self, rows: KernelRows, masks: Masks | None = None, groups: Indices | None = None) -> None:
         self.rows, self.masks = rows, masks or Masks.unsplit(rows)
         self._sums = MaskedSums(rows, self.masks, groups)
-        self._tile = np.empty((0, self.masks.cells))
+        self._scratch = aligned.Scratch()
 
     def residuals(self, smoother: Smoother, needs_own: bool = True) -> Floats:
         """Return rows × splits."""
         masks, order = self.masks, self.rows.arranged.order
+        sides = masks.sides(TEST_SIDE, OWN_SIDE) if needs_own else masks.sides(TEST_SIDE)
         out = np.zeros((len(self.rows), masks.splits))
-        for part, side, tile in self._tiles(smoother, (TEST_SIDE, OWN_SIDE) if needs_own else (TEST_SIDE,)):
-            kernel_splits.unfold(tile, order[part], masks.units[part], masks.values, side, out)
+        for part, side, tile in self._tiles(smoother, sides):
+            self._sums.masked.unfold(part.start, tile, side, order, out)
         return out
 
     def square_sums(
@@ -40,14 +41,14 @@ class HeldOut:
 
         Those cells are given by their `rows` and their rising `splits`.
         """
-        masks, weight = self.masks, self.rows.arranged.weight
+        masks, masked = self.masks, self._sums.masked
         totals = {side: masks.zero_totals(len(smoothers)) for side in masks.sides(*sides)}
         early, places = self._room_to_watch(rows, splits)
         watched = np.empty((len(smoothers), len(places)))
         # Narrow ones go first, so that wider ones can start from their nodes.
         for k, smoother in sorted(enumerate(smoothers), key=lambda each: (-each[1].degree, each[1].bandwidths[0])):
-            for part, side, tile in self._tiles(smoother, sides):
-                kernel_splits.add_squares(tile, weight[part], masks.units[part], masks.roles, totals[side][k])
+            for part, side, tile in self._tiles(smoother, totals):
+                masked.add_squares(part.start, tile, totals[side][k])
                 if side != OWN_SIDE:
                     early[part] = tile[:, : early.shape[1]]
             watched[k] = early.take(places)
@@ -62,24 +63,15 @@ class HeldOut:
         early = np.empty((len(place_of), cells[-1] + 1))
         return early, place_of[rows] * early.shape[1] + cells
 
-    def _tiles(self, smoother: Smoother, sides: tuple[float, ...]) -> Iterator[tuple[slice, float, Floats]]:
+    def _tiles(self, smoother: Smoother, sides: Collection[float]) -> Iterator[tuple[slice, float, Floats]]:
         """Yield slices of the arranged rows, each with a side and its residuals, which overwrite the last ones."""
-        masks, y = self.masks, self.rows.arranged.y
-        units, values = masks.units, masks.values
+        masks, masked, groups = self.masks, self._sums.masked, self._sums.groups
+        can_mend = self.rows.is_line and smoother.degree == 0 and groups is None
+        bandwidth = smoother.kernel.bandwidth if can_mend else 0.0
         for part, sums, floors, own_sums in self._sums.runs(smoother):
-            if len(self._tile) < len(floors):
-                self._tile = np.empty((len(floors), masks.cells))
-            tile = self._tile[: len(floors)]
-            for side in masks.sides(*sides):
-                if kernel_splits.find_residuals(sums, floors, y[part], own_sums, units[part], values, side, tile):
-                    self._mend(smoother, part.start, side, tile)
+            tile = self._scratch.empty(len(floors), masks.cells)
+            for side in sides:
+                if masked.find_residuals(part.start, sums, floors, own_sums, side, bandwidth, tile):
+                    exact = smoother.exact_on(self.rows.arranged)
+                    until_done(exact.fill_residuals, part.start, groups, masks.units, masks.values, side, tile)
                 yield part, side, tile
-
-    def _mend(self, smoother: Smoother, first: int, side: float, tile: Floats) -> None:
-        """Replace each NaN: from a few neighbours where that is enough, and else by the exact loop."""
-        rows, groups, cells = self.rows.arranged, self._sums.groups, (self.masks.units, self.masks.values, side, tile)
-        if self.rows.is_line and smoother.degree == 0 and groups is None:
-            line = (rows.x[0], rows.y, rows.weight, rows.total_weight, smoother.kernel.bandwidth)
-            if not kernel_splits.mend_from_neighbours(first, *line, *cells):
-                return
-        until_done(smoother.exact_on(rows).fill_residuals, first, groups, *cells)

@@ -1,7 +1,6 @@
 """Kernel sums at the training rows themselves, under all masks. Each kernel value is found once for all of them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +12,11 @@ from armfast.forms.smoother import Smoother
 from armfast.support.arrays import Floats, Indices, chunks
 from armfast.support.caching import cached
 
-_CELLS_PER_RUN = 26_000  # of rows × masks, so that a run's sums and residuals stay in cache
+_CELLS_PER_RUN = 16_000  # of rows × masks, so that a run's sums and residuals stay in cache
 _LARGEST_DIRECT_GROUP = 500
 
-
-class Run(NamedTuple):
-    """Some arranged rows, with the arguments of `kernel_splits.find_residuals`."""
-
-    part: slice
-    sums: Floats
-    floors: Floats
-    own_sums: Floats
+# Some arranged rows, with the sums, floors and own sums that `MaskedRows.find_residuals` takes.
+Run = tuple[slice, Floats, Floats, Floats]
 
 
 class MaskedSums:
@@ -31,8 +24,13 @@ class MaskedSums:
 
     def __init__(self, rows: KernelRows, masks: Masks, groups: Indices | None) -> None:
         self.rows, self.masks = rows, masks
-        self.groups = None if groups is None else groups[rows.arranged.order]
+        arranged = rows.arranged
+        self.groups = None if groups is None else groups[arranged.order]
+        self.masked = kernel_splits.MaskedRows(
+            arranged.x[0], arranged.y, arranged.weight, arranged.total_weight, masks.units, masks.values, masks.roles
+        )
         self._run_size = _CELLS_PER_RUN // masks.cells
+        self._x, self._scratch = arranged.x[0], aligned.Scratch()
         self._last_field: Field | None = None
 
     def runs(self, smoother: Smoother) -> Iterator[Run]:
@@ -44,23 +42,22 @@ class MaskedSums:
         """Local planes in several columns have the exact loop only."""
         for part in chunks(len(self.rows), self._run_size):
             count = part.stop - part.start
-            yield Run(part, np.zeros((count, 2, self.masks.cells)), np.full(count, np.inf), np.empty((count, 0)))
+            yield part, np.zeros((count, 2, self.masks.cells)), np.full(count, np.inf), np.empty((count, 0))
 
     def _in_space(self, smoother: Smoother) -> Iterator[Run]:
         labels = (self.rows.arranged.order if self.groups is None else self.groups).astype(np.float64)
         units, masks = self.masks.units, self.masks.values
         for part, by_unit, floors in smoother.space.sums_at_rows(units, len(masks), labels):
             sums = (by_unit.reshape(len(masks), -1).T @ masks).reshape(2, -1, masks.shape[1])
-            yield Run(part, sums.transpose(1, 0, 2), floors, np.empty((len(floors), 0)))
+            yield part, sums.transpose(1, 0, 2), floors, np.empty((len(floors), 0))
 
     def _on_line(self, kernel: Kernel) -> Iterator[Run]:
-        arranged, field = self.rows.arranged, self._field(kernel)
-        x = arranged.x[0]
-        is_direct = len(field.sources) == len(x) and self.groups is None
+        arranged, x, field = self.rows.arranged, self._x, self._field(kernel)
+        is_direct = field.sources is x and self.groups is None
         floors = kernel.floors(x, x, arranged.weight, DIRECT if is_direct else INTERPOLATED)
         own_sums = arranged.charges if self.groups is None else self._sums_within_groups(kernel)
-        for part, sums in field.runs(x, self._run_size):
-            yield Run(part, sums.reshape(len(sums), 2 * kernel.powers, -1), floors[part], own_sums[part])
+        for part, sums in field.runs(x, self._run_size, self._scratch.empty):
+            yield part, sums.reshape(len(sums), 2 * kernel.powers, -1), floors[part], own_sums[part]
 
     def _field(self, kernel: Kernel) -> Field:
         """Start from the nodes of the last kernel if that was narrower, and else from the rows."""
@@ -73,7 +70,7 @@ class MaskedSums:
 
     def _condense_rows(self, kernel: Kernel) -> tuple[Floats, Floats]:
         """Do the first step of `Field` in runs, so that the masked charges of all rows never exist together."""
-        x, columns = self.rows.arranged.x[0], 2 * self.masks.values.shape[1]
+        x, columns = self._x, 2 * self.masks.values.shape[1]
         boxes = kernel.boxes(x, columns)
         if boxes is None:
             return x, self._masked_charges(slice(0, len(x)))
@@ -84,7 +81,7 @@ class MaskedSums:
 
     def _masked_charges(self, part: slice) -> Floats:
         out = aligned.empty(part.stop - part.start, 2 * self.masks.values.shape[1])
-        kernel_splits.fill_charges(self.masks.values, self.masks.units[part], self.rows.arranged.charges[part], out)
+        self.masked.fill_charges(part.start, out)
         return out
 
     def _sums_within_groups(self, kernel: Kernel) -> Floats:

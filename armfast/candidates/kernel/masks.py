@@ -1,6 +1,6 @@
 """Splits as masks, by which kernel values are multiplied."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from armfast.support.arrays import Floats, Indices
 TEST_SIDE, OWN_SIDE, BOTH_SIDES = 1.0, 0.0, -2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Masks:
+class Masks(NamedTuple):
     units: Indices  # of the arranged rows
     values: Floats  # units × masks: 1 for training and else 0. Any masks past the cells pick all rows.
     roles: Floats  # the same, but −1 where a split leaves a unit out

@@ -75,15 +75,17 @@ class PowerFamily(SharingFamily):
                 residuals *= np.where(batch.is_training, np.sqrt(inflation(rows, rank)), 1)
             yield residuals
 
-    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums]:
+    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> SquareSums:
         is_watched = np.zeros(len(self.data), dtype=bool)
         is_watched[rows] = True
         distinct = is_watched.nonzero()[0]
         columns = self._solver.columns(distinct) if len(rows) else np.zeros((self._solver.size, 0))
         watched, cells = splits.max(initial=-1) + 1, splits * len(distinct) + distinct.searchsorted(rows)
+        each = []
         for chain, rank, combination, train, test in self._solve(batch):
             residuals = combination[:, :watched].T @ (columns if len(self.chains) == 1 else columns[chain])
-            yield SquareSums(train * inflation(batch.training_counts, rank), test, residuals.take(cells))
+            each.append((train * inflation(batch.training_counts, rank), test, residuals.take(cells)))
+        return SquareSums(*map(np.array, zip(*each, strict=True)))
 
     def refit(self, learner: "PowerLearner") -> Trained:
         solver, places = self._solver, np.array([self._place[term] for term in learner.terms] + [len(self._place)])

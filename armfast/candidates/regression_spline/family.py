@@ -68,7 +68,7 @@ class RegressionSplineFamily(Family):
             residuals *= np.where(batch.is_training, np.sqrt(inflation(batch.counts[0], self._sizes[best])), 1)
         yield residuals
 
-    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> Iterator[SquareSums] | None:
+    def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> SquareSums | None:
         if not batch.unit_roles.all():
             return None
         best, changes, train, totals = self._solve(batch)
@@ -77,7 +77,8 @@ class RegressionSplineFamily(Family):
         distinct, row_of_cell = np.unique(rows, return_inverse=True)
         watched = slice(splits.max(initial=-1) + 1)
         residuals = self._residuals_at(distinct, best[watched], changes[:, watched])[row_of_cell, splits]
-        return iter([SquareSums(train * inflation(batch.counts[0], self._sizes[best]), test, residuals)])
+        own = train * inflation(batch.counts[0], self._sizes[best])
+        return SquareSums(own[None], test[None], residuals[None])
 
     def _solve(self, batch: Batch) -> tuple[Indices, Floats, Floats, Floats]:
         """Return each split's best count, change from the fit on all rows and sum of squares; and all rows' sums.

@@ -5,7 +5,7 @@ nodes, and targets are interpolated from theirs. Nodes are points like any other
 gain. What is left is summed directly.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +41,8 @@ class Kernel(NamedTuple):
         """Return boxes, or None if they would not save work in summing `columns` charges with so many `partners`."""
         if len(points) * partners * (columns + _KERNEL_COST) < _BOXING_COST:
             return None
-        boxes = kernel_line.Boxes(points, self.bandwidth, self.unit, self.powers)
         # Even a small share of many points is worth condensing, as it may be crowded, and then costs its square.
-        return boxes if len(points) - len(boxes.nodes) >= min(len(points) / 3, _PARTNERS / 3) else None
+        return kernel_line.find_boxes(points, *self, min(len(points), _PARTNERS) / 3)
 
     def floors(self, targets: Floats, sources: Floats, weight: Floats, trust: Trust = INTERPOLATED) -> Floats:
         """Return the smallest sum of weights that is trusted at each target."""
@@ -65,23 +64,24 @@ class Field:
 
     def sums(self, targets: Floats) -> Floats:
         """Return a row for each target, with the sums of all charges for power 0, then for power 1, and so on."""
-        runs = [sums for _, sums in self.runs(targets, _POINTS_PER_CALL)]
+        runs = [sums for _, sums in self.runs(targets, _POINTS_PER_CALL, aligned.empty)]
         return runs[0] if len(runs) == 1 else np.concatenate(runs)
 
-    def runs(self, targets: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
-        """Yield the same in runs of about `size` targets."""
-        kernel, columns = self.kernel, self.charges.shape[1]
-        if boxes := kernel.boxes(targets, columns, min(len(self.sources), _PARTNERS)):
+    def runs(self, targets: Floats, size: int, empty: Callable[[int, int], Floats]) -> Iterator[tuple[slice, Floats]]:
+        """Yield the same in runs of about `size` targets. `empty` gives each its matrix, and may reuse the last."""
+        kernel, sources, columns = self.kernel, self.sources, self.charges.shape[1]
+        # The sources are already condensed as far as that gains.
+        if targets is not sources and (boxes := kernel.boxes(targets, columns, min(len(sources), _PARTNERS))):
             at_nodes = self.sums(boxes.nodes)
             for box, part in boxes.runs(size):
                 checkpoint()
-                sums = aligned.empty(part.stop - part.start, kernel.powers * columns)
+                sums = empty(part.stop - part.start, kernel.powers * columns)
                 boxes.spread(box, at_nodes, sums)
                 yield part, sums
             return
         for part in chunks(len(targets), size):
-            sums = aligned.empty(part.stop - part.start, kernel.powers * columns)
-            kernel_line.sum_directly(targets[part], self.sources, self.charges, kernel.bandwidth, kernel.unit, sums)
+            sums = empty(part.stop - part.start, kernel.powers * columns)
+            kernel_line.sum_directly(targets[part], sources, self.charges, kernel.bandwidth, kernel.unit, sums)
             yield part, sums
 
     def floors(self, targets: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The training rows that a smoother keeps."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,7 @@ def pick_columns(x: Floats, columns: Indices) -> Floats:
     return x if x.shape[1] == 1 else x.take(columns, axis=1)
 
 
-@dataclass(frozen=True)
-class Arranged:
+class Arranged(NamedTuple):
     """The rows as the compiled loops read them: sorted if they lie on a line, and less their origin and centre."""
 
     order: Indices
@@ -71,7 +70,7 @@ class KernelRows:
     def __len__(self) -> int:
         return len(self.y)
 
-    @property
+    @cached
     def is_line(self) -> bool:
         return len(self.columns) == self.numbers == 1
 
