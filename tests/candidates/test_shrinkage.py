@@ -88,7 +88,9 @@ def test_own_residuals_foretell_the_test_error(model):
     assert np.mean(trained.own_residuals() ** 2) == pytest.approx(test_error, rel=0.15)
 
 
-def test_sharing_the_main_effects_changes_no_score():
+@pytest.mark.parametrize("many_rows", [2000, 0], ids=["whole", "halved"])
+def test_sharing_the_main_effects_changes_no_score(many_rows, monkeypatch):
+    monkeypatch.setattr("armfast.candidates.shrinkage.family._MANY_ROWS", many_rows)
     rng = np.random.default_rng(2)
     X = pd.DataFrame({"a": rng.normal(size=90), "b": rng.uniform(size=90), "c": rng.choice(list("uvwxyz"), 90)})
     y, weight = X.a * X.b + (X.c == "u") + 0.2 * rng.normal(size=90), rng.uniform(0.5, 2, 90)

@@ -59,8 +59,8 @@ class MaternLearner(ShrinkingLearner):
     most_landmarks: int
 
     @property
-    def is_costly(self) -> bool:
-        return not self.is_smooth
+    def size(self) -> int:
+        return self.most_landmarks + self.is_smooth * len(self.main_effects.chosen)
 
     def finish(self, main: MainFit) -> Trained:
         target, data, prior = main.target, main.target.data, main.posterior.prior

@@ -17,7 +17,7 @@ _POOL_TERMS = 8_000
 _MOST_FUNCTIONS = 10  # of one number in an interaction; a category in a pair may have three times as many levels
 _DECAY = 2  # a term's variance falls as this power of each factor's frequency
 _FIRST_VARIANCE = 0.07  # of the signal, shared among all interactions
-_ROWS_PER_TERM, _FEWEST_TERMS, _MOST_TERMS = 3, 150, 400
+_ROWS_PER_TERM, _FEWEST_TERMS, MOST_TERMS = 3, 150, 400
 _HIGHEST_CENTRED_ORDER = 3  # a centred product of k factors is a sum of 2^k terms
 
 
@@ -61,7 +61,7 @@ class Pool:
         expected = scales[self.owners] * self.shapes * variances
         # Single precision keeps ties, so that the choice does not hang on rounding.
         order = np.argsort(-(expected / (expected.max() or 1)).astype(np.float32), kind="stable")
-        return order[: min(max(len(main.target) // _ROWS_PER_TERM, _FEWEST_TERMS), _MOST_TERMS)]
+        return order[: min(max(len(main.target) // _ROWS_PER_TERM, _FEWEST_TERMS), MOST_TERMS)]
 
     def _features(self, chosen: Indices, main: MainFit) -> Features:
         first, target = main.features, main.target

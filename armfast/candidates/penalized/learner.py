@@ -9,7 +9,7 @@ from armfast.candidates.additive.layout import Layout
 from armfast.candidates.explain.components import Decomposition
 from armfast.candidates.explain.inference import Inference
 from armfast.candidates.penalized.covariance import covariance_root
-from armfast.candidates.penalized.interactions import Pool
+from armfast.candidates.penalized.interactions import MOST_TERMS, Pool
 from armfast.candidates.shrinkage.evidence import shrink
 from armfast.candidates.shrinkage.family import ShrinkingLearner
 from armfast.candidates.shrinkage.features import sum_by
@@ -38,6 +38,10 @@ class PenalizedLearner(ShrinkingLearner):
     pool: Pool
 
     has_complexity = True
+
+    @property
+    def size(self) -> int:
+        return len(self.main_effects.chosen) + min(len(self.pool.owners), MOST_TERMS)
 
     def finish(self, main: MainFit) -> Trained:
         target, features, posterior = main.target, main.features, main.posterior

@@ -21,11 +21,12 @@ class ShrinkingFamily(Family):
 
     @classmethod
     def gather(cls, learners: Sequence[Any], data: Data) -> list[Family]:
-        """On many rows the costly learners go apart, and first: more and smaller tasks keep the threads level."""
         alike = defaultdict(list)
-        for learner in sorted(learners, key=lambda learner: not learner.is_costly):
-            alike[learner.main_effects.key, learner.is_costly and len(data) > _MANY_ROWS].append(learner)
-        return [cls(siblings, data) for siblings in alike.values()]
+        for learner in learners:
+            alike[learner.main_effects.key].append(learner)
+        if len(data) <= _MANY_ROWS:
+            return [cls(siblings, data) for siblings in alike.values()]
+        return [cls(half, data) for siblings in alike.values() for half in _halve(siblings)]
 
     @property
     def batch_size(self) -> int:
@@ -65,12 +66,24 @@ class ShrinkingLearner(Learner):
     main_effects: MainEffects
 
     @property
-    def is_costly(self) -> bool:
-        """Whether it takes as long as several others together."""
-        return False
+    def size(self) -> int:
+        """About how many features it fits to many rows."""
+        raise NotImplementedError
 
     def fit(self, data: Data) -> Trained:
         return self.finish(self.main_effects.fit(data))
 
     def finish(self, main: MainFit) -> Trained:
         raise NotImplementedError
+
+
+def _halve(learners: list[ShrinkingLearner]) -> list[list[ShrinkingLearner]]:
+    """Deal the learners into two of like cost, the costlier first. More and smaller tasks keep the threads level."""
+
+    def cost(some: list[ShrinkingLearner]) -> int:
+        return sum(learner.size**2 for learner in some)
+
+    halves: list[list[ShrinkingLearner]] = [[], []]
+    for learner in sorted(learners, key=lambda learner: -learner.size):
+        min(halves, key=cost).append(learner)
+    return sorted(filter(None, halves), key=cost, reverse=True)
