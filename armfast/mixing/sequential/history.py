@@ -62,7 +62,7 @@ class History:
 
     @property
     def _constants(self) -> int:
-        return np.count_nonzero((self.schema.low == self.schema.high)[self.schema.used])
+        return int((self.schema.low == self.schema.high)[self.schema.used].sum())
 
     def forgetting(self) -> "History":
         groups = None if self.groups is None else self.groups[:0].copy()
