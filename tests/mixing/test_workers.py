@@ -79,3 +79,8 @@ def test_fits_leave_nothing_behind():
 def test_progress_bar(progress, is_shown, capsys):
     af.ARM([af.Linear()], progress=progress).fit(*wavy(30))
     assert ("fit/s" in capsys.readouterr().err) == is_shown
+
+
+def test_local_variances_are_the_same_bit_for_bit_on_any_number_of_threads():
+    one, three = (af.ARM([af.NeuralNet()], splits=6, variance="local", n_jobs=jobs).fit(*wavy(200)) for jobs in (1, 3))
+    np.testing.assert_array_equal(one.split_log_likelihood_, three.split_log_likelihood_)
