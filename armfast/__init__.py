@@ -19,6 +19,7 @@ from armfast.mixing.sequential import SequentialARM
 from armfast.model.storage import load
 from armfast.support.errors import NotFittedError
 
+__version__ = "0.1.0"
 __all__ = [
     "AIR",
     "ARM",

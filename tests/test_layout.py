@@ -3,7 +3,10 @@
 import ast
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
+
+import armfast as af
 
 LAYERS = ["_native", "support", "inputs", "forms", "reports", "model", "candidates", "mixing"]
 ROOT = Path(__file__).parent.parent
@@ -25,3 +28,7 @@ def test_heavy_modules_wait_for_first_use(tmp_path):
     assert not {"sklearn", "narwhals", "tqdm", "matplotlib", "scipy.stats", "scipy.optimize"} & set(
         loaded.stdout.split()
     )
+
+
+def test_the_version_is_the_distributions():
+    assert af.__version__ == version("armfast")

@@ -11,7 +11,7 @@ from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 
 _JACKKNIFE_GROUPS = 10
-_MISLEADING_RATIO = 3.0  # of root mean square errors
+_MISLEADING_RATIO = 5.0  # of root mean square errors
 _HUGE = 1e300  # the error of a candidate that mostly fails
 
 
