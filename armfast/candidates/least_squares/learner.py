@@ -1,6 +1,5 @@
 """Linear and Polynomial, once prepared."""
 
-
 import numpy as np
 
 from armfast.candidates.explain.inference import Inference

@@ -18,6 +18,7 @@ from armfast.forms.matern import MOST_COLUMNS, Kernel, Matern
 from armfast.forms.series import Series
 from armfast.model.learner import Fit, Trained
 from armfast.support.arrays import Floats
+from armfast.support.products import dot, gram
 from armfast.support.records import record
 
 _FIRST_REACH = 3.0  # the distance between opposite corners of the data, in lengths
@@ -120,12 +121,12 @@ def _solve_on_all_rows(
     points = np.empty_like(sample)
     points[:, target.sample] = sample
     features, matrix = trend.design(target.data.x), process.kernel.matrix(points, points)
-    matrix += features.T @ features
+    matrix += gram(features.T)
     if target.data.weight is not None:
         matrix *= np.outer(target.root_weight, target.root_weight)
     solution = ByRows(matrix, target).solve_for_new_rows(process.noise / process.signal)
     coefficients = solution.coefficients * target.root_weight
-    return Matern(process.kernel, points, coefficients), features @ coefficients, solution
+    return Matern(process.kernel, points, coefficients), dot(features, coefficients), solution
 
 
 def _solve_on_landmarks(

@@ -11,6 +11,7 @@ from armfast._native import matern, positive
 from armfast.candidates.shrinkage.systems import Factor
 from armfast.forms.matern import Kernel
 from armfast.support.arrays import Floats, Indices, Mask
+from armfast.support.products import dot, gram, product
 
 _BLOCK_ROWS, _MOST_BLOCKS = 256, 8
 _FEWEST_STEPS, _MOST_STEPS = 3, 10
@@ -30,7 +31,7 @@ class Sample:
     def block(self, rows: Indices) -> "Block":
         trend = self.trend.take(rows, axis=1)
         same_group = None if self.groups is None else np.equal.outer(self.groups[rows], self.groups[rows])
-        return Block(self.points.take(rows, axis=1), trend.T @ trend, same_group, self.y[rows], self.weight[rows])
+        return Block(self.points.take(rows, axis=1), gram(trend.T), same_group, self.y[rows], self.weight[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,13 +106,14 @@ def differentiate(process: Process, block: Block) -> tuple[Floats, Floats]:
     products *= process.signal
     traces *= process.signal
     for place, matrix in enumerate(parts, start=-3):
-        products[place], traces[place] = matrix @ solution, 2 * np.vdot(inverse, matrix) - diagonal @ matrix.diagonal()
+        products[place] = dot(matrix, solution)
+        traces[place] = 2 * dot(inverse.ravel(), matrix.ravel()) - diagonal @ matrix.diagonal()
     products[-1], traces[-1] = noise * solution, noise @ diagonal
     # The parts of C sum to it, so the signal's derivative is what the others leave.
     products[-4] = block.y - solution.sum() - products[-3:].sum(axis=0)
     traces[-4] = rows - (2 * inverse.sum() - diagonal.sum()) - traces[-3:].sum()
-    whitened = products @ factor.inverse.T
-    return (products @ solution - traces) / 2, whitened @ whitened.T / 2
+    whitened = product(products, factor.inverse.T)
+    return (products @ solution - traces) / 2, gram(whitened) / 2
 
 
 def _prior_precision(columns: int) -> Floats:

@@ -12,6 +12,7 @@ from armfast.candidates.shrinkage.features import Features
 from armfast.candidates.shrinkage.main_effects import MainFit
 from armfast.candidates.shrinkage.table import Table
 from armfast.support.arrays import Floats, Indices
+from armfast.support.products import dot, product
 
 _POOL_TERMS = 8_000
 _MOST_FUNCTIONS = 10  # of one number in an interaction; a category in a pair may have three times as many levels
@@ -57,7 +58,7 @@ class Pool:
 
     def _choose(self, scales: Floats, main: MainFit) -> Indices:
         """Return the terms that the prior expects to explain the most variance."""
-        variances = (main.values**2 @ main.sample_shares)[self.factors].prod(axis=1)
+        variances = dot(main.values**2, main.sample_shares)[self.factors].prod(axis=1)
         expected = scales[self.owners] * self.shapes * variances
         # Single precision keeps ties, so that the choice does not hang on rounding.
         order = np.argsort(-(expected / (expected.max() or 1)).astype(np.float32), kind="stable")
@@ -67,7 +68,7 @@ class Pool:
         first, target = main.features, main.target
         factors = np.vstack([np.pad(first.factors, ((0, 0), (0, self.factors.shape[1] - 1))), self.factors[chosen]])
         products = Features(first.functions, first.centres * self.can_centre, factors, np.zeros(len(factors)))
-        means = products.design(target.data.x[target.sample]) @ main.sample_shares
+        means = dot(products.design(target.data.x[target.sample]), main.sample_shares)
         return replace(products, offsets=np.append(0, means[1:]))
 
     def _inherited_scales(self, importance: Floats) -> Floats:
@@ -84,9 +85,9 @@ class Pool:
             used, places = np.unique(self.factors[tested, :2], return_inverse=True)
             pairs, values, shares = tuple(places.reshape(-1, 2).T), main.values[used], main.sample_shares
             residuals, squares = shares * main.sample_residuals, values**2
-            products = ((values * residuals) @ values.T)[pairs]
-            chance = 2 * math.log(1 + len(tested)) * ((squares * residuals**2) @ squares.T)[pairs]
-            norms = ((squares * shares) @ squares.T)[pairs] + 1e-9
+            products = product(values * residuals, values.T)[pairs]
+            chance = 2 * math.log(1 + len(tested)) * product(squares * residuals**2, squares.T)[pairs]
+            norms = product(squares * shares, squares.T)[pairs] + 1e-9
             energy = np.maximum(products**2 - chance, 0) / norms**2 / self.shapes[tested]
             np.maximum.at(scales, self.owners[tested], np.minimum(energy, 1) / 2)
         return scales

@@ -8,6 +8,7 @@ from armfast.candidates.shrinkage.features import Features, sum_by
 from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Design, Moments, Solution
 from armfast.candidates.shrinkage.target import Target
 from armfast.support.arrays import Floats, Indices
+from armfast.support.products import dot, gram
 
 CONSTANT, STRAIGHT, WAVY, JOINT, OF_GROUPS = range(5)  # the kinds of blocks; levels count as straight
 _MOST_GROUPS = 1000  # more cannot be told apart by the features, so their noise is harmless
@@ -116,7 +117,7 @@ class _Regression:
 class _Tall(_Regression):
     def __init__(self, design: Design, size: int, target: Target) -> None:
         super().__init__(target)
-        self._moments, self._total = Moments.of(design, size, target), target.weight @ target.y**2
+        self._moments, self._total = Moments.of(design, size, target), dot(target.weight, target.y**2)
 
     def posterior(self, prior: Prior, is_final: bool) -> Posterior:
         deviations = np.sqrt(prior.variances)
@@ -136,10 +137,10 @@ class _Wide(_Regression):
     def posterior(self, prior: Prior, is_final: bool) -> Posterior:
         deviations = np.sqrt(prior.variances)
         rows = self._rows * deviations
-        system = ByRows(rows @ rows.T, self._target)
+        system = ByRows(gram(rows), self._target)
         solution = system.solve_for_new_rows(prior.noise) if is_final else system.solve(prior.noise)
         solved, factor = solution.coefficients, solution.factor
-        coefficients, square_sum = solved @ rows * deviations, factor.ridge**2 * float(solved @ solved)
+        coefficients, square_sum = dot(rows.T, solved) * deviations, factor.ridge**2 * float(solved @ solved)
         return Posterior(prior, solution, coefficients, factor.quadratic_forms(rows), square_sum)
 
 

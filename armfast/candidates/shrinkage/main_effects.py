@@ -13,6 +13,7 @@ from armfast.candidates.shrinkage.table import Table
 from armfast.candidates.shrinkage.target import Target
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
+from armfast.support.products import dot
 
 _DECAY = 3  # a cosine's variance falls as this power of its frequency
 _STEPS = 7
@@ -39,7 +40,7 @@ class MainEffects:
     def fit(self, data: Data) -> "MainFit":
         target, functions = Target.of(data), self.table.terms.with_shares_of(data)
         values, weight = functions.design(data.x[target.sample]), target.weight[target.sample]
-        centres = values @ weight / weight.sum()
+        centres = dot(values, weight) / weight.sum()
         centres[0] = 0
         values -= centres[:, None]
         features = Features(functions, centres, self.chosen[:, None], np.zeros(len(self.chosen)))

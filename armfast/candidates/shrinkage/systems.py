@@ -10,6 +10,7 @@ from armfast._native import positive
 from armfast.candidates.shrinkage.target import Target
 from armfast.support.arrays import Floats, Indices, chunks
 from armfast.support.interruption import checkpoint
+from armfast.support.products import dot
 
 Design = Callable[[Floats], Floats]  # from rows of x to a new matrix, features × rows
 
@@ -116,7 +117,7 @@ class ByRows(System):
         for fold in self.target.folds:
             others = np.delete(np.arange(len(errors)), fold)
             with_others = self.matrix.take(others, axis=1)
-            errors[fold] -= with_others[fold] @ Factor.of(with_others[others], penalty).solve(self._y[others])
+            errors[fold] -= dot(with_others[fold], Factor.of(with_others[others], penalty).solve(self._y[others]))
         return HeldOut(penalty, float(errors @ errors), lambda: errors / root_weight)
 
 
@@ -167,7 +168,7 @@ class ByFeatures(System):
         fits, error = [], float(self.target.weight @ self.target.y**2)
         for gram, product in zip(self._moments.grams, self._moments.products, strict=True):
             fits.append(fit := self._factor(self.matrix - gram, penalty).solve(self.product - product))
-            error += fit @ (2 * (gram @ fit) - gram.diagonal() * fit - 2 * product)
+            error += fit @ (2 * dot(gram, fit) - gram.diagonal() * fit - 2 * product)
         return HeldOut(penalty, error, partial(_residuals, self._moments.design, self.target, fits))
 
 

@@ -10,6 +10,7 @@ from armfast.forms.axis import Axis
 from armfast.forms.series import Terms
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices, Mask
+from armfast.support.products import dot
 
 _FUNCTIONS_PER_NUMBER = 16  # twice as many under four columns
 _FUNCTIONS_OF_NUMBERS = 600
@@ -55,7 +56,7 @@ def _describe_line(axis: Axis, x: Floats) -> tuple[float, bool]:
     """Return the variance for a number's first function, which is √3 times its position, and if it is long-tailed."""
     positions = (x[:, axis.column] - axis.centre) / axis.half_range
     positions -= positions.mean()
-    variance = float(positions @ positions) / len(x)
+    variance = float(dot(positions, positions)) / len(x)
     return 1 / (3 * variance), np.abs(positions).max() > (1 + math.sqrt(2 * math.log(len(x)))) * variance**0.5
 
 

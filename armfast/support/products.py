@@ -1,0 +1,36 @@
+"""Matrix products for loops that also call SciPy's LAPACK.
+
+NumPy ships a BLAS of its own. The idle threads of each spin for a while, so a loop that alternates between the two
+runs several times slower than on one thread. These keep to SciPy's, and release the GIL.
+"""
+
+import numpy as np
+
+from armfast._native import blas
+from armfast.support.arrays import Floats
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """Return left @ right, for matrices."""
+    out = np.zeros((len(left), right.shape[1]))
+    if left.size and right.size:
+        blas.product(*_stored(left), *_stored(right), out)
+    return out
+
+
+def gram(matrix: Floats) -> Floats:
+    """Return matrix @ matrix.T."""
+    out = np.zeros((len(matrix), len(matrix)))
+    if matrix.size:
+        blas.gram(*_stored(matrix), out)
+    return out
+
+
+def dot(values: Floats, vector: Floats) -> Floats:
+    """Return values @ vector. Memory sets its pace, so it needs no BLAS."""
+    return np.einsum("...i,i->...", values, vector)
+
+
+def _stored(matrix: Floats) -> tuple[Floats, bool]:
+    """Return the matrix or its transpose in C order, and whether it is the transpose."""
+    return (matrix.T, True) if matrix.flags.fnc else (np.ascontiguousarray(matrix), False)
