@@ -35,7 +35,7 @@ cdef inline void add_means(
         out[i] += share * wy[i] / w[i]
 
 
-cdef inline void place_point(Tile* tile, Py_ssize_t lane, double point, const double* x, Py_ssize_t rows) noexcept nogil:
+cdef inline void place(Tile* tile, Py_ssize_t lane, double point, const double* x, Py_ssize_t rows) noexcept nogil:
     """Points come in rising order, so the search for their rows goes on from the last."""
     while tile.right < rows - 1 and x[tile.right] < point:
         tile.right += 1
@@ -60,7 +60,7 @@ def add_mixed_means(
         while first < points.shape[0]:
             count = min(<Py_ssize_t>LANES, points.shape[0] - first)
             for i in range(LANES):
-                place_point(&tile, i, points[order[first + min(i, count - 1)]], &x[0], rows)
+                place(&tile, i, points[order[first + min(i, count - 1)]], &x[0], rows)
                 means[i] = 0.0
             for k in range(bandwidths.shape[0]):
                 start, end, reach = tile.left, tile.right + 1, bandwidths_in_reach * bandwidths[k]

@@ -5,13 +5,16 @@ Where rounding could spoil a result, it is NaN. `floors` give the weight below w
 
 A *mask* is 1 on a split's training units. A pair of complementary splits shares one: the cells at which it equals
 `flips_at` belong to the second split, whose sums are those of a last mask, of all rows, less the first split's.
+With an odd number of rows, a pair may have one *spare* row, which neither split trains on. Its mask is −1.
 """
 
 cimport cython
-from libc.math cimport NAN, fabs
+from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t
 
 from simd cimport count_missing, vector_exp
+
+import numpy as np
 
 cdef enum:
     MOST_SUMS = 5
@@ -47,6 +50,23 @@ def are_complements(const uint8_t[:, ::1] roles, uint8_t both):
     for pair in range(roles.shape[0] * roles.shape[1] // 2):
         differences |= (flat[2 * pair] + flat[2 * pair + 1]) ^ both
     return differences == 0
+
+
+def find_spares(const uint8_t[:, ::1] roles, uint8_t both, uint8_t neither, int64_t[::1] out):
+    """Return whether each pair's roles add up to `both` but for one unit's, at `neither`. Write those units."""
+    cdef Py_ssize_t unit, pair, found = 0
+    cdef int total
+    out[:] = -1
+    for unit in range(roles.shape[0]):
+        for pair in range(out.shape[0]):
+            total = roles[unit, 2 * pair] + roles[unit, 2 * pair + 1]
+            if total == both:
+                continue
+            if total != neither or out[pair] >= 0:
+                return False
+            out[pair] = unit
+            found += 1
+    return 2 * found == roles.shape[1]
 
 
 def fill_masks(const uint8_t[:, ::1] roles, uint8_t train, bint is_paired, double[:, ::1] masks):
@@ -102,24 +122,84 @@ cdef inline void mend_cells(
     const Neighbours* near, const Row* row, Py_ssize_t first, Py_ssize_t count, double* out
 ) noexcept nogil:
     """Redo each NaN among up to `MENDED_CELLS` cells of a row, with no subtraction."""
-    cdef double untrained[MENDED_CELLS]  # the mask's value on the rows that do not train
+    cdef double training[MENDED_CELLS]  # the mask's value on the rows that train
     cdef double w[MENDED_CELLS]
     cdef double wy[MENDED_CELLS]
-    cdef double trains, given, residual, weight, weighted_y, y = row.y, least_sum = near.least_sum
+    cdef double given, residual, weight, weighted_y, y = row.y, least_sum = near.least_sum
     cdef const double* mask = row.mask + first
     cdef Py_ssize_t i, j
     for i in range(count):
-        untrained[i], w[i], wy[i] = 1.0 if mask[i] == row.flips_at else 0.0, 0.0, 0.0
+        training[i], w[i], wy[i] = 0.0 if mask[i] == row.flips_at else 1.0, 0.0, 0.0
     for j in range(near.count):
         mask, weight, weighted_y = near.masks[j] + first, near.weight[j], near.weighted_y[j]
         for i in range(count if weight else 0):
-            trains = fabs(mask[i] - untrained[i])
-            w[i] += trains * weight
-            wy[i] += trains * weighted_y
+            w[i] += weight if mask[i] == training[i] else 0.0
+            wy[i] += weighted_y if mask[i] == training[i] else 0.0
     for i in range(count):
         given, residual = out[first + i], y - wy[i] / w[i]
         residual = residual if w[i] > least_sum else NAN
         out[first + i] = given if given == given else residual
+
+
+@cython.final
+cdef class Spares:
+    """The spare row of each pair, for local means on a line.
+
+    One kernel value for each cell serves twice: it takes the spare out of the second split's sums at the cell's row,
+    and it adds that row to the sums at the spare.
+    """
+
+    cdef const double[::1] x, y, weight
+    cdef double[::1] kernel
+    cdef double[:, ::1] corrected  # the sums at the current row
+    cdef double[:, :, ::1] sums  # at the spares: the pair's two splits × (w, w y) × pairs
+    cdef double least_sum
+
+    def __cinit__(self, const double[::1] x, const double[::1] y, const double[::1] weight, double total_weight):
+        self.x, self.y, self.weight, self.least_sum = x, y, weight, 1e11 * total_weight * vector_exp(LOWEST_EXPONENT)
+        self.kernel, self.corrected = np.empty(x.shape[0]), np.empty((2, x.shape[0]))
+        self.sums = np.zeros((2, 2, x.shape[0]))
+
+    def take_residuals(self, double[::1] out):
+        """Write the spare's residual in each split, once all rows have been seen, and start afresh."""
+        cdef Py_ssize_t split
+        cdef double w, wy
+        for split in range(out.shape[0]):
+            w, wy = self.sums[split % 2, 0, split // 2], self.sums[split % 2, 1, split // 2]
+            out[split] = self.y[split // 2] - wy / w if w > self.least_sum else NAN
+        self.sums[:, :, :] = 0.0
+
+    cdef void see(self, Row* row, double x, double weight, double bandwidth) noexcept nogil:
+        """Point the row at its corrected sums. It counts toward the spares' own sums on the side that flips at 1."""
+        cdef double* kernel = &self.kernel[0]
+        cdef double* w = &self.corrected[0, 0]
+        cdef const double* sums = row.sums
+        cdef const double* mask = row.mask
+        cdef double distance, share, per_bandwidth = 1 / bandwidth, flips_at = row.flips_at
+        cdef Py_ssize_t pair, pairs = row.cells, stride = row.stride
+        for pair in range(pairs):
+            distance = (self.x[pair] - x) * per_bandwidth
+            kernel[pair] = vector_exp(max(LOWEST_EXPONENT, -0.5 * distance * distance))
+        for pair in range(pairs):
+            share = kernel[pair] * self.weight[pair]
+            share = share if mask[pair] == flips_at else 0.0
+            w[pair], w[pairs + pair] = sums[pair] + share, sums[stride + pair] + share * self.y[pair]
+        row.sums, row.stride = w, pairs
+        if flips_at == 1:
+            add_where(mask, 1.0, kernel, weight, row.y, pairs, &self.sums[0, 0, 0])
+            add_where(mask, 0.0, kernel, weight, row.y, pairs, &self.sums[1, 0, 0])
+
+
+cdef inline void add_where(
+    const double* mask, double training, const double* kernel, double weight, double y, Py_ssize_t count, double* sums
+) noexcept nogil:
+    cdef double share
+    cdef Py_ssize_t i
+    for i in range(count):
+        share = kernel[i] * weight
+        share = share if mask[i] == training else 0.0
+        sums[i] += share
+        sums[count + i] += share * y
 
 
 @cython.final
@@ -133,13 +213,14 @@ cdef class MaskedRows:
     cdef const int64_t[::1] units
     cdef const double[:, ::1] masks, roles
     cdef double total_weight
+    cdef Spares spares
 
     def __cinit__(
         self, const double[::1] x, const double[::1] y, const double[::1] weight, double total_weight,
-        const int64_t[::1] units, const double[:, ::1] masks, const double[:, ::1] roles,
+        const int64_t[::1] units, const double[:, ::1] masks, const double[:, ::1] roles, Spares spares,
     ):
         self.x, self.y, self.weight, self.total_weight = x, y, weight, total_weight
-        self.units, self.masks, self.roles = units, masks, roles
+        self.units, self.masks, self.roles, self.spares = units, masks, roles, spares
 
     def fill_charges(self, Py_ssize_t first, double[:, ::1] out):
         """Write each row's weight times its masks, and then its weighted y times them."""
@@ -152,8 +233,8 @@ cdef class MaskedRows:
                 mask, row, w = self.mask_of(first + i), &out[i, 0], self.weight[first + i]
                 wy = w * self.y[first + i]
                 for k in range(count):
-                    row[k] = w * mask[k]
-                    row[count + k] = wy * mask[k]
+                    row[k] = w if mask[k] == 1 else 0.0
+                    row[count + k] = wy if mask[k] == 1 else 0.0
 
     def find_residuals(
         self, Py_ssize_t first, const double[:, :, :] sums, const double[::1] floors, const double[:, ::1] own_sums,
@@ -166,14 +247,16 @@ cdef class MaskedRows:
         """
         cdef Row row
         cdef Py_ssize_t i, k, in_row, missing = 0
-        row.stride, row.cells, row.flips_at = sums.strides[1] // sizeof(double), out.shape[1], flips_at
+        row.cells, row.flips_at = out.shape[1], flips_at
         with nogil:
             for i in range(out.shape[0]):
                 row.sums, row.mask, row.y = &sums[i, 0, 0], self.mask_of(first + i), self.y[first + i]
-                row.floor = floors[i]
+                row.stride, row.floor = sums.strides[1] // sizeof(double), floors[i]
                 for k in range(min(<Py_ssize_t>MOST_SUMS, sums.shape[1])):
                     row.totals[k] = sums[i, k, sums.shape[2] - 1]
                     row.own[k] = own_sums[i, k] if k < own_sums.shape[1] else 0.0
+                if self.spares is not None:
+                    self.spares.see(&row, self.x[first + i], self.weight[first + i], bandwidth)
                 # A constant argument gives each degree a vector loop of its own.
                 if sums.shape[1] > 2:
                     in_row = row_residuals(True, row, &out[i, 0])

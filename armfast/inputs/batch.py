@@ -1,20 +1,19 @@
 """Several splits of the rows, in the shape that shared computations want."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from armfast._native import density
 from armfast.inputs.data import Data
 from armfast.support.arrays import Bytes, Floats, Indices, Mask
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 # A row's role in a split. In three-stage ARM some test rows calibrate the scale; otherwise all are scored.
 TRAIN, CALIBRATE, SCORE = 1, 2, 4
 TEST = CALIBRATE | SCORE
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Batch:
     """Rows go to training in whole *units*: groups, random blocks on large inputs, or else single rows."""
 

@@ -1,8 +1,7 @@
 """Training rows, once they are checked."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,11 @@ from armfast.inputs.schema import Schema
 from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 
-class Predictors(NamedTuple):
+@frozen
+class Predictors:
     """All that a candidate may see of the rows that it will be tested on. It has no y, so nothing can leak."""
 
     x: Floats
@@ -20,7 +21,7 @@ class Predictors(NamedTuple):
     source: Any  # X as the user gave it, before rows of zero weight were dropped
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Data:
     """Rows to fit on. The arrays are private, C-ordered and finite, and no one may write to them."""
 

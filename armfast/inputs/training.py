@@ -1,7 +1,6 @@
 """Reads and checks the arguments of `fit`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,12 @@ from armfast.inputs.tables import Table, column_label, find_columns
 from armfast.inputs.vectors import CATEGORY, NUMBER, UNUSED, check_finite
 from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices, as_c_floats
+from armfast.support.records import frozen
 
 _ROUNDING = 8 * EPSILON  # a spread below this share of a column's size is no spread
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Training:
     predictors: Predictors
     data: Data

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from functools import lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from armfast.inputs.arguments import number_between
 from armfast.inputs.training import Training, read_training
@@ -15,6 +15,7 @@ from armfast.model.base import Estimator, Model
 from armfast.model.learner import Learner
 from armfast.model.parameters import Parameters, settings
 from armfast.support import limits
+from armfast.support.records import frozen
 
 
 @settings
@@ -37,7 +38,8 @@ class Candidate(Parameters):
     prior: float = 1
 
 
-class Entrant(NamedTuple):
+@frozen
+class Entrant:
     """A candidate, checked and prepared."""
 
     candidate: Candidate

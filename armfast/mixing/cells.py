@@ -1,15 +1,14 @@
 """The residuals in one role, for each split of a batch, as the error laws see them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from armfast._native import density
 from armfast.inputs.batch import TRAIN
 from armfast.support.arrays import Bytes, Floats, Indices
+from armfast.support.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Sums:
     """All that the normal law needs of the weighted residuals in one role, for each split."""
 
@@ -17,7 +16,7 @@ class Sums:
     square_sum: Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class Cells(Sums):
     """The residuals themselves too. Each counts times the root of its row's weight."""
 

@@ -1,7 +1,7 @@
 """The scores of all candidates on all splits so far."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -10,11 +10,12 @@ from armfast.inputs.data import Data
 from armfast.mixing.scoring import Score
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 BatchFacts = tuple[Indices, Indices, Floats]  # the row and split of each watched cell, and the test counts
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Evidence:
     data: Data
     law_starts: Indices  # where each candidate's laws start in `log_likelihood`, and then where they end

@@ -21,6 +21,7 @@ from armfast.model.learner import Family, Learner
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
+from armfast.support.records import frozen
 
 
 class Rule(NamedTuple):
@@ -35,7 +36,8 @@ class Rule(NamedTuple):
         return not self.is_local and self.source != "holdout" and all(law.needs_only_squares for law in self.laws)
 
 
-class Judge(NamedTuple):
+@frozen
+class Judge:
     """What the scoring of all candidates has in common."""
 
     watch: Watch
@@ -54,7 +56,7 @@ class Score:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Round:
     """One batch of splits, with what all candidates' scores on it share."""
 

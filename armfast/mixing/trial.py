@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from time import perf_counter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from armfast.mixing.splits import Splits
 from armfast.mixing.workers import Job, Workers
 from armfast.model.learner import Family, Trained
 from armfast.support.arrays import Floats
+from armfast.support.records import frozen
 
 T = TypeVar("T")
 
@@ -27,7 +28,8 @@ _LEAST_JOBS = 8  # so that workers stay busy, and the progress bar moves
 _SPLITS_PER_CROSSING = 8  # of the data to a cluster, if there are enough for those jobs
 
 
-class Team(NamedTuple):
+@frozen
+class Team:
     """A family, with its learners' places among the candidates and their rules."""
 
     family: Family

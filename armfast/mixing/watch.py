@@ -1,18 +1,19 @@
 """A bounded sample of held-out residuals, on which stacking, the stopping rule, intervals and the summary all build."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from armfast.inputs.batch import TRAIN, Batch
 from armfast.mixing.splits import Splits
 from armfast.support.arrays import Indices
+from armfast.support.records import frozen
 
 MOST_ROWS = 20_000
 
 
-class Watch(NamedTuple):
+@frozen
+class Watch:
     """A *cell* is one of these rows, in one of the first splits in which it is a test row."""
 
     rows: Indices

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from armfast.mixing.evidence import Evidence
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 _JACKKNIFE_GROUPS = 10
 _MISLEADING_RATIO = 5.0  # of root mean square errors
 _HUGE = 1e300  # the error of a candidate that mostly fails
 
 
-@dataclass(frozen=True)
+@frozen
 class Weights:
     values: Floats  # all 0 if no split could be scored
     _deviations: Callable[[], Floats]

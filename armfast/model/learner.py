@@ -1,19 +1,19 @@
 """The protocol between mixers and candidates.
 
+from armfast.support.records import frozen
 from typing import NamedTuple
 An estimator is *prepared* once, from the x of all rows, into a `Learner`. The learner is then fitted on any subset of
 the rows. Learners that can share work across splits, or with their siblings, name a `Family` that does it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from armfast.forms.function import Function
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 CELLS_PER_BATCH = 4_000_000  # of a rows × splits matrix
 
@@ -29,7 +29,8 @@ class Fit:
         return self.function.values(data.x)
 
 
-class Trained(NamedTuple):
+@frozen
+class Trained:
     """A fit, and residuals at its training rows on request. They are y − ŷ, in y's units and not weighted.
 
     A mixture holds `left_out_residuals` until its intervals are first asked for, so it must not hold large matrices.
@@ -136,7 +137,7 @@ class Stream:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@frozen
 class Updates:
     """A run of fits, each of which predicts the rows from its stop up to the next."""
 

@@ -1,19 +1,5 @@
 """A cached property for the paths where microseconds count."""
 
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from armfast._native import attributes
 
-T = TypeVar("T")
-
-
-class cached(Generic[T]):
-    """`functools.cached_property` without the lock that Python 3.11 takes. Two threads may both compute the value."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
-
-    def __get__(self, instance: Any, owner: type | None = None) -> T:
-        if instance is None:
-            return self  # type: ignore[return-value]
-        value = instance.__dict__[self._name] = self._compute(instance)
-        return value
+cached = attributes.cached

@@ -1,12 +1,26 @@
 """Records: the immutable values that fitted models are made of, and all that `save` writes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
+from functools import update_wrapper
 from typing import Any, Generic, TypeVar, dataclass_transform
+
+from armfast._native import attributes
 
 T = TypeVar("T")
 
 RECORD_TYPES: dict[str, type] = {}
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def frozen(cls: type[T]) -> type[T]:
+    """Make a frozen dataclass, without keyword-only fields, that is compared by identity and is quick to build."""
+    made: Any = dataclass(frozen=True, eq=False)(cls)
+    names = tuple(each.name for each in fields(made))
+    required = max((place for place, each in enumerate(fields(made), 1) if each.default is MISSING), default=0)
+    quick = attributes.positional_init(made.__init__, names, required, getattr(made, "__post_init__", None))
+    made.__init__ = update_wrapper(quick, made.__init__)
+    return cls
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
@@ -15,7 +29,7 @@ def record(cls: type[T]) -> type[T]:
     if RECORD_TYPES.setdefault(cls.__name__, cls).__module__ != cls.__module__:
         raise TypeError(f"Two records are named {cls.__name__}.")
     cls.__getstate__ = field_values  # type: ignore[assignment]
-    return dataclass(frozen=True, eq=False)(cls)
+    return frozen(cls)
 
 
 def field_values(instance: Any) -> dict[str, Any]:

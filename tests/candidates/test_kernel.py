@@ -162,6 +162,15 @@ def test_family_on_many_splits_and_on_blocks(never_refitted, rows, splits):
     never_refitted([af.KernelRegression(h) for h in (0.002, 0.03, 0.2)], X, y, splits)
 
 
+@pytest.mark.parametrize("variance", ["own", "rice"])
+@pytest.mark.parametrize(("rows", "splits"), [(5, 2), (61, 36), (301, 6)])
+def test_family_on_halves_of_an_odd_number_of_rows(rows, splits, variance):
+    """At the narrowest bandwidth, some of the rows that both halves test have no neighbour within reach."""
+    X, y, rng = wave(rows)
+    candidates, weight = [af.KernelRegression(h) for h in (0.001, 0.01, 0.04, 0.3)], rng.lognormal(size=rows)
+    assert_equals_plain_loop(candidates, X**2, y, splits=splits, variance=variance, sample_weight=weight)
+
+
 def test_family_on_splits_that_leave_rows_out(never_refitted):
     X, y, _ = wave(80)
     splits = [(np.arange(start), np.arange(start, start + 20)) for start in (20, 40, 60)]
@@ -177,8 +186,9 @@ def test_local_planes_and_divided_groups_get_the_plain_loop():
     assert_equals_plain_loop(candidates, X, y, splits=splits, groups=np.arange(60) % 7)
 
 
-def test_both_shortcuts_watch_the_same_residuals():
-    X, y, _ = wave(100)
+@pytest.mark.parametrize("rows", [100, 101])
+def test_both_shortcuts_watch_the_same_residuals(rows):
+    X, y, _ = wave(rows)
     candidates = [af.KernelRegression(h) for h in (0.01, 0.04, 0.2)]
     by_squares, by_residuals = (
         af.ARM(candidates, splits=10, errors=errors, weighting="stacking").fit(X, y) for errors in ("normal", "laplace")

@@ -55,6 +55,18 @@ def test_one_column(layout, rows, queries, bandwidth, degree, is_weighted, seed)
     assert_close(model.gradient(points)[:15] * step, one_at_a_time(model.gradient, points[:15]) * step, 1e-8)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_mixed_bandwidths_equal_their_members(layout):
+    rng = np.random.default_rng(0)
+    X, y, weight = LAYOUTS[layout](rng, 60)[:, None], rng.normal(size=60), rng.lognormal(sigma=3, size=60)
+    candidates = [af.KernelRegression(h) for h in (0.001, 0.05, 3.0)] + [af.KernelRegression(0.5, degree=1)]
+    model = af.ARM(candidates, splits=4).fit(X, y, weight)
+    points = X.min() + np.append(rng.uniform(-0.2, 1.2, 35), [-1e6, 1e90])[:, None]
+    members = np.array([one_at_a_time(each.predict, points) for each in model.candidates_])
+    assert_close([each.predict(points) for each in model.candidates_], members)
+    assert_close(model.predict(points[:35]), model.weights_ @ members[:, :35])
+
+
 @pytest.mark.parametrize("degree", [0, 1])
 def test_many_queries_across_a_wide_gap(degree):
     rng = np.random.default_rng(0)

@@ -63,7 +63,8 @@ class GivenBandwidths(KernelFamily):
             yield held_out.residuals(smoother, batch.needs_own_residuals)
 
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> SquareSums:
-        held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
+        are_means = not any(learner.degree for learner in self.learners)
+        held_out = HeldOut(self._rows, Masks.of(batch, self._rows, allows_spares=are_means))
         sides = (OWN_SIDE, TEST_SIDE) if batch.needs_own_residuals else (TEST_SIDE,)
         (*own, test), watched = held_out.square_sums(list(self._smoothers.values()), sides, rows, splits)
         return SquareSums(own[0] if own else np.zeros(test.shape), test, watched)

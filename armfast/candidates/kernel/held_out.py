@@ -41,10 +41,10 @@ class HeldOut:
 
         Those cells are given by their `rows` and their rising `splits`.
         """
-        masks, masked = self.masks, self._sums.masked
+        masks, masked, spares = self.masks, self._sums.masked, self._sums.spares
         totals = {side: masks.zero_totals(len(smoothers)) for side in masks.sides(*sides)}
         early, places = self._room_to_watch(rows, splits)
-        watched = np.empty((len(smoothers), len(places)))
+        watched, at_spares = np.empty((len(smoothers), len(places))), np.empty((len(smoothers), masks.splits))
         # Narrow ones go first, so that wider ones can start from their nodes.
         for k, smoother in sorted(enumerate(smoothers), key=lambda each: (-each[1].degree, each[1].bandwidths[0])):
             for part, side, tile in self._tiles(smoother, totals):
@@ -52,16 +52,28 @@ class HeldOut:
                 if side != OWN_SIDE:
                     early[part] = tile[:, : early.shape[1]]
             watched[k] = early.take(places)
-        return [masks.by_split(totals, side) for side in sides], watched
+            if spares is not None:
+                spares.take_residuals(at_spares[k])
+        sums = [masks.by_split(totals, side) for side in sides]
+        if spares is not None:
+            self._add_spares(at_spares, sums[sides.index(TEST_SIDE)], watched, rows, splits)
+        return sums, watched
 
     def _room_to_watch(self, rows: Indices, splits: Indices) -> tuple[Floats, Indices]:
         """Return room for each arranged row's cells up to the last one watched, and the watched ones' places in it."""
         if not len(rows):
             return np.empty((len(self.rows), 0)), _NONE
-        cells, place_of = splits // (1 + self.masks.is_paired), np.empty(len(self.rows), dtype=np.int64)
-        place_of[self.rows.arranged.order] = np.arange(len(place_of))
-        early = np.empty((len(place_of), cells[-1] + 1))
-        return early, place_of[rows] * early.shape[1] + cells
+        cells = splits // 2 if self.masks.is_paired else splits
+        early = np.empty((len(self.rows), cells[-1] + 1))
+        return early, self.rows.places[rows] * early.shape[1] + cells
+
+    def _add_spares(self, residuals: Floats, test: Floats, watched: Floats, rows: Indices, splits: Indices) -> None:
+        """Count the spare rows' residuals, smoothers × splits, which the tiles leave out."""
+        assert self.masks.spares is not None
+        spares, weight = self.masks.spares.repeat(2), self.rows.weight
+        test += residuals * residuals if weight is None else weight[spares] * residuals * residuals
+        cells = (rows == spares[splits]).nonzero()[0]
+        watched[:, cells] = residuals[:, splits[cells]]
 
     def _tiles(self, smoother: Smoother, sides: Collection[float]) -> Iterator[tuple[slice, float, Floats]]:
         """Yield slices of the arranged rows, each with a side and its residuals, which overwrite the last ones."""

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from armfast.support.arrays import Floats, Indices
+from armfast.support.records import frozen
 
 STEPS_PER_OCTAVE = 8
 FLAT = 20 * STEPS_PER_OCTAVE  # so wide that the fit is the mean, or the least-squares plane
@@ -18,7 +18,7 @@ _TIE = 1e-7  # a step that gains less than this share may owe it to rounding
 _EVIDENCE = 4.0
 
 
-@dataclass(frozen=True)
+@frozen
 class Ladder:
     """Step k has the bandwidths spreads × 2^(k / 8)."""
 

@@ -1,7 +1,6 @@
 """A prepared kernel regression, and its fit on some rows."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from armfast.forms.smoother import Smoother
 from armfast.inputs.data import Data
 from armfast.model.learner import Fit, Learner, Trained
 from armfast.support.arrays import Floats, Indices
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 _TUNING_ROWS_ON_LINE = 100_000
 _TUNING_WORK = 20_000_000  # for each bandwidth tried in several columns, in kernel values
@@ -26,7 +25,7 @@ class KernelFit(Fit):
     bandwidths: Floats  # one for each column that the user picked
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class KernelLearner(Learner):
     columns: Indices  # those that count: numbers, and then categories
     numbers: int

@@ -1,6 +1,5 @@
 """What the engine needs of a basis, and the basis made of series terms."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +8,7 @@ from armfast.forms.function import Function
 from armfast.forms.series import Series, Terms
 from armfast.inputs.data import Data
 from armfast.support.arrays import EPSILON, Floats
+from armfast.support.records import frozen
 
 
 class Basis(Protocol):
@@ -28,7 +28,7 @@ class Basis(Protocol):
         """Return how far each term may be off because x was rounded, which matters under a large offset."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class SeriesBasis:
     terms: Terms
     spans_constants: bool = True

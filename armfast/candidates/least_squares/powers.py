@@ -1,7 +1,6 @@
 """The terms of Linear and Polynomial: products of powers of numbers and indicators of levels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations_with_replacement, groupby, product
 
@@ -16,6 +15,7 @@ from armfast.model.learner import Learner
 from armfast.support import limits
 from armfast.support.arrays import Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 
 def linear_terms(schema: Schema, columns: Indices, intercept: bool) -> tuple[Term, ...]:
@@ -95,7 +95,7 @@ def term_name(schema: Schema, term: Term) -> str:
     return " * ".join(factor(*each) for each in term) or "intercept"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class PowerTerms(Learner):
     """What the learners of squared and of absolute loss have in common."""
 

@@ -1,7 +1,6 @@
 """Weighted least squares on given rows, in chunks, so that the design matrix is never held whole."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from armfast.candidates.least_squares.basis import Basis
 from armfast.inputs.data import Data
 from armfast.support.arrays import EPSILON, Floats, Indices, chunks
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 # Normal equations square the condition number. Below this one they still give eleven digits.
 LARGEST_SAFE_CONDITION = 300.0
@@ -17,7 +17,7 @@ _LARGEST_SOUND_CONDITION = 1e7
 _WORK_PER_CALL = 400_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Solution:
     """The fit is `offset` plus the terms times `coefficients`. Later dependent terms are dropped."""
 

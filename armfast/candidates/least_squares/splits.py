@@ -1,6 +1,5 @@
 """Least squares on many splits at once. A split is a sum of Gram matrices and one factorisation."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -11,12 +10,13 @@ from armfast.candidates.least_squares.solve import design_with_y, gram_of, offse
 from armfast.inputs.batch import TRAIN, Batch
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.records import frozen
 
 MOST_TERMS = 400  # past this, the Gram matrices of many splits cost more than refitting
 _LEAST_PIVOT = 1e-5  # as a share of the column's square sum on all rows
 
 
-@dataclass(frozen=True)
+@frozen
 class NestedFits:
     """Several models on a batch. All is NaN for a model and split that are too near to singular."""
 

@@ -1,6 +1,6 @@
 """Linear and Polynomial on rows that arrive one after another, at a cost of terms² a row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from armfast.forms.series import Series, Term, Terms
 from armfast.inputs.data import Data
 from armfast.model.learner import Stream, Updates
 from armfast.support.arrays import Floats, Indices
-from armfast.support.records import Deferred, record
+from armfast.support.records import Deferred, frozen, record
 
 
 @record
@@ -64,7 +64,7 @@ class PowerStream(Stream):
         return before + np.bincount(codes, data.weight, len(before))
 
 
-@dataclass(frozen=True)
+@frozen
 class PowerUpdates(Updates):
     after: PowerStream
     width: int

@@ -1,7 +1,7 @@
 """Fits given ridges, by Levenberg-Marquardt steps on all directions with the splines solved anew after each."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from armfast.candidates.pursuit.ridges import Ridges
 from armfast.candidates.pursuit.sample import Sample
 from armfast.candidates.pursuit.splines import Splines
 from armfast.support.arrays import Floats
+from armfast.support.records import frozen
 
 _MOST_STEPS = 60
 _FIRST_INTERVALS, _MOST_INTERVALS = 10, 80
 _COST_PER_DF = 3.0  # AIC's 2 is too little, as the directions were searched for
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Descent:
     """Where a descent ended."""
 

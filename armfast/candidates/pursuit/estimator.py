@@ -1,7 +1,5 @@
 """The public estimator and its learner."""
 
-from dataclasses import dataclass
-
 from armfast.candidates.cubics import spline_curve
 from armfast.candidates.projection import Inputs
 from armfast.candidates.pursuit.sample import Sample, principal_components
@@ -14,6 +12,7 @@ from armfast.model.learner import Fit, Learner, Trained
 from armfast.model.parameters import settings
 from armfast.support import limits
 from armfast.support.arrays import EPSILON
+from armfast.support.records import frozen
 
 _MOST_RIDGES = 50
 
@@ -46,7 +45,7 @@ class ProjectionPursuit(Estimator):
         return len(self._fitted.fit.function.forms)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class PursuitLearner(Learner):
     has_own_residuals = False
 

@@ -1,6 +1,5 @@
 """A sum of ridge functions while it is being fitted, and its linearisation on the rows."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +8,7 @@ from armfast._native import pursuit
 from armfast.candidates.cubics import cubic_pieces, mean_knots, roughness, spline_cubics
 from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats, chunks
+from armfast.support.records import frozen
 
 FREE_MODES = 2  # the constant and the line
 _BENDING = 30.0  # the weight of the second derivative in the roughness, beside the third
@@ -16,7 +16,7 @@ _FARTHEST = 1_000  # no row lies more spans than this beyond the knots, as its p
 _CELLS_IN_CACHE = 100_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Ridges:
     """Ridge k is a spline on the knots 0, 1, ... of scales[k] × (directions[k] · features) + offsets[k].
 

@@ -1,16 +1,17 @@
 """The rows that pursuit works on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 _LEAST_VARIANCE = 1e-12  # of a principal component, over the largest
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Sample:
     features: Floats  # rows × features, uncorrelated and of variance 1, so any unit direction's projection is too
     y: Floats  # of mean 0 and variance 1

@@ -1,13 +1,13 @@
 """The penalised splines along fixed directions, and the choice of their penalties."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from armfast.candidates.pursuit.ridges import FREE_MODES, Ridges
 from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats
+from armfast.support.records import frozen
 
 # The ridges share their constant, and may share more, so every solve is damped by this share of the trace.
 _DAMPING = 1e-12
@@ -15,7 +15,7 @@ _DAMPING = 1e-12
 _LEAST_PENALTY, _MOST_PENALTY = 1e-10, 1e3
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Splines:
     penalties: Floats  # of each ridge
     amplitudes: Floats  # ridges × modes

@@ -1,7 +1,5 @@
 """Cubic B-splines on equally spaced knots, as a basis for the least-squares engine."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from armfast._native import bsplines
@@ -11,9 +9,10 @@ from armfast.candidates.one_column import curve_function
 from armfast.forms.function import Function
 from armfast.inputs.data import Data
 from armfast.support.arrays import EPSILON, Floats
+from armfast.support.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class SplineBasis:
     """In t = (x − low) × slope the knots are 0, 1, ..., `knots` + 1. Every term is linear beyond those."""
 

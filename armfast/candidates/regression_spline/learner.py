@@ -1,7 +1,6 @@
 """RegressionSpline, once prepared."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from armfast.candidates.regression_spline.choice import has_rows_for, score
 from armfast.candidates.regression_spline.family import RegressionSplineFamily
 from armfast.inputs.data import Data
 from armfast.model.learner import Fit, Learner, Trained
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 
 @record
@@ -20,7 +19,7 @@ class RegressionSplineFit(Fit):
     knots: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class RegressionSplineLearner(Learner):
     family = RegressionSplineFamily
     has_complexity = True

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
 from armfast.model.learner import CELLS_PER_BATCH, Family, Fit, Learner, Trained
 from armfast.support.arrays import Floats
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 
 @record
@@ -42,7 +41,7 @@ class SmoothingFamily(Family):
         yield self._points.split_residuals(batch.is_training, df=self._df)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class SmoothingLearner(Learner):
     family = SmoothingFamily
     has_complexity = True

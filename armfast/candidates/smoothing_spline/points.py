@@ -1,7 +1,6 @@
 """The rows of a spline, in the shape that the compiled loops take."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,11 +8,12 @@ from armfast._native import smoothing
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, Mask, chunks
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 _CELLS_PER_CALL = 4_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Points:
     x: Floats  # the column times `scale`
     y: Floats

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from armfast._native import kernel_grid
 from armfast.forms.kernel_sums.rows import KernelRows, typical
 from armfast.support.arrays import Floats, chunks
+from armfast.support.records import frozen
 
 BOXES_PER_BANDWIDTH = 8  # at which a polynomial of degree 7 matches the Gaussian to 1e-14
 LEAST_POINTS = 2_000  # fewer are sorted sooner
@@ -44,7 +44,7 @@ def condense(rows: KernelRows, width: float) -> tuple[Floats, Floats] | None:
     return _nodes_of(boxes, low, width), np.ascontiguousarray(charges.transpose(0, 2, 1).reshape(-1, 2))
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """Evaluates a smooth function at many points, from its values at the nodes of each crowded box."""
 

@@ -1,14 +1,13 @@
 """The training rows that a smoother keeps."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 
 def typical(values: Floats) -> Floats:
@@ -22,7 +21,8 @@ def pick_columns(x: Floats, columns: Indices) -> Floats:
     return x if x.shape[1] == 1 else x.take(columns, axis=1)
 
 
-class Arranged(NamedTuple):
+@frozen
+class Arranged:
     """The rows as the compiled loops read them: sorted if they lie on a line, and less their origin and centre."""
 
     order: Indices
@@ -108,6 +108,13 @@ class KernelRows:
         x = np.ascontiguousarray(self.less_origin(self.x.take(order, axis=0)).T)
         weight = None if self.weight is None else self.weight[order]
         return Arranged.of(order, x, self.y[order] - self.centre, weight)
+
+    @cached
+    def places(self) -> Indices:
+        """Of each row among the arranged ones."""
+        places = np.empty(len(self), dtype=np.int64)
+        places[self.arranged.order] = np.arange(len(self))
+        return places
 
     @cached
     def distinct(self) -> Arranged:
