@@ -8,6 +8,7 @@ from armfast._native import series_qr
 from armfast.candidates.air.orthogonal import orthonormalise
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.products import dot
 
 SQUARES, LEFT_OUT_SQUARES, SCORED_ROWS, CROWDED_ROWS = range(4)  # the columns of `Factor.tallies`
 _NO_SLACK = 1e-11  # below this, the fit passes through the row whatever its y
@@ -48,7 +49,7 @@ class Factor:
         """Append the terms that the caller has written to the next rows of `q`, with their errors in `noise`."""
         start, stop = self.size, self.size + count
         orthonormalise(self.q, self.lower, self.noise, start, stop)
-        np.dot(self.q[start:stop], self.residual, out=self.effects[start:stop])
+        self.effects[start:stop] = dot(self.q[start:stop], self.residual)
         self._advance(stop)
 
     def mark(self) -> Mark:

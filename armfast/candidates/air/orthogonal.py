@@ -3,6 +3,7 @@
 import numpy as np
 
 from armfast._native import series_qr
+from armfast.support import products
 from armfast.support.arrays import Floats
 from armfast.support.interruption import checkpoint
 
@@ -43,7 +44,7 @@ def _factorise(old: Floats, new: Floats) -> tuple[Floats, Floats, Floats, float]
     from scipy.linalg import blas, lapack
 
     shared, gram = blas.dgemm(1.0, old, new, trans_a=True), blas.dsyrk(1.0, new, trans=True)
-    triangle, failure = lapack.dpotrf(gram - shared.T @ shared)
+    triangle, failure = lapack.dpotrf(gram - products.gram(shared.T))
     if failure:
         return shared, triangle, triangle, np.inf
     inverse = lapack.dtrtri(triangle)[0]

@@ -9,6 +9,7 @@ from armfast._native import stepwise
 from armfast.candidates.air.catalogue import Catalogue
 from armfast.candidates.air.selection import Selection
 from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.products import dot, gram, product
 
 _SHORTLIST_TERMS = 128
 _PATIENCE = 2  # shortlists in a row, after which the components not yet in the model count as idle
@@ -64,7 +65,7 @@ def _screen(selection: Selection, windows: Windows) -> Floats:
     against = np.array([factor.residual, factor.q[0]])
     for part in chunks(len(owners), _TERMS_PER_PASS):
         for rows, design in selection.design.chunks(selection.catalogue.terms(owners[part], positions[part])):
-            products[:, part] += against[:, rows] @ design.T
+            products[:, part] += product(against[:, rows], design.T)
             squares[part] += np.vecdot(design, design)
     spreads = squares - products[1] ** 2
     gains = products[0] ** 2 / np.where(spreads > _LEAST_NEW_SHARE * squares, spreads, np.inf) / _variance(selection)
@@ -77,15 +78,15 @@ def additions(selection: Selection, windows: Windows) -> tuple[Indices, Indices]
     """Return the component and the new count of each move, best first."""
     catalogue, factor, (components, starts, stops, tolls) = selection.catalogue, selection.factor, windows
     owners, positions, edges = catalogue.between(components, starts, stops)
-    gram, shared = np.zeros((len(owners), len(owners))), np.zeros((factor.size, len(owners)))
+    squares, shared = np.zeros((len(owners), len(owners))), np.zeros((factor.size, len(owners)))
     targets = np.zeros(len(owners))
     for rows, design in selection.design.chunks(catalogue.terms(owners, positions)):
-        gram += design @ design.T
-        shared += factor.q[: factor.size, rows] @ design.T
-        targets += design @ factor.residual[rows]
-    least_pivots, widths = _LEAST_NEW_SHARE * gram.diagonal(), catalogue.widths[components]
-    gram += _cancellation_penalty(selection, gram.diagonal(), shared) - shared.T @ shared
-    search = stepwise.Stepwise(gram, targets, least_pivots, edges, widths, tolls, True)
+        squares += gram(design)
+        shared += product(factor.q[: factor.size, rows], design.T)
+        targets += dot(design, factor.residual[rows])
+    least_pivots, widths = _LEAST_NEW_SHARE * squares.diagonal(), catalogue.widths[components]
+    squares += _cancellation_penalty(selection, squares.diagonal(), shared) - gram(shared.T)
+    search = stepwise.Stepwise(squares, targets, least_pivots, edges, widths, tolls, True)
     # As the terms use up the rows, the best of many moves gains ever more by chance.
     leniency = _PRICE_TO_ADD * (selection.rows / selection.spare_rows) ** 2
     places, moved = _run(search, selection, leniency, min(len(owners), selection.capacity - selection.size))
@@ -97,9 +98,11 @@ def removals(selection: Selection, components: Indices, counts: Indices, tolls: 
     free = slice(selection.base.size, selection.size)
     order = free.start + np.lexsort((-selection.positions[free], selection.components[free]))
     whitener, widths = selection.factor.whitener()[:, order], selection.catalogue.widths[components]
-    gram, coefficients = whitener.T @ whitener, selection.factor.effects[: selection.size] @ whitener
+    squares, coefficients = gram(whitener.T), selection.factor.effects[: selection.size] @ whitener
     edges = np.append(0, (counts * widths).cumsum())
-    search = stepwise.Stepwise(gram, coefficients, _LEAST_NEW_SHARE * gram.diagonal(), edges, widths, tolls, False)
+    search = stepwise.Stepwise(
+        squares, coefficients, _LEAST_NEW_SHARE * squares.diagonal(), edges, widths, tolls, False
+    )
     places, moved = _run(search, selection, _PRICE_TO_REMOVE, len(order))
     return components[places], counts[places] - moved // widths[places]
 
@@ -114,7 +117,7 @@ def _cancellation_penalty(selection: Selection, squares: Floats, shared: Floats)
     spreads = np.linalg.norm(factor.lower[: factor.size, 1 : factor.size], axis=1)
     moved = factor.solve(shared) * spreads[:, None]
     strength = min(_RIDGE_ROWS / selection.rows, 0.1) * _variance(selection) / selection.design.data.y_spread**2
-    return strength * (moved.T @ moved + np.diag(squares - shared[0] ** 2))
+    return strength * (gram(moved.T) + np.diag(squares - shared[0] ** 2))
 
 
 def _variance(selection: Selection) -> float:

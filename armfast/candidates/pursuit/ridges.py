@@ -7,6 +7,7 @@ import numpy as np
 from armfast._native import pursuit
 from armfast.candidates.cubics import cubic_pieces, mean_knots, roughness, spline_cubics
 from armfast.candidates.pursuit.sample import Sample
+from armfast.support import products
 from armfast.support.arrays import Floats, chunks
 from armfast.support.records import frozen
 
@@ -73,11 +74,11 @@ class Ridges:
             values, firsts = np.empty((len(y), len(self), 4)), np.empty((len(y), len(self)), dtype=np.int64)
             pursuit.differentiate(features, y, root_weight, places, pieces, cubics, values, firsts, dense)
             pursuit.add_spline_products(values, firsts, dense, gram)
-            gram[sparse:, sparse:] += dense.T @ dense
+            gram[sparse:, sparse:] += products.gram(dense.T)
             residuals[rows] = dense[:, -1]
         modes = _all_modes(self.intervals, len(self))
-        gram[:sparse] = modes.T @ gram[:sparse]
-        gram[:sparse, :sparse] = gram[:sparse, :sparse] @ modes
+        gram[:sparse] = products.product(modes.T, gram[:sparse])
+        gram[:sparse, :sparse] = products.product(gram[:sparse, :sparse], modes)
         return gram, residuals
 
 
