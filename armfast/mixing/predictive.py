@@ -13,6 +13,7 @@ _TAIL_SHARES = np.array([0.001, 0.005, 0.025, 0.05, 0.1, 0.25])
 _LEAST_BEYOND = 2.5  # errors that must lie beyond a quantile for it to be trusted
 _LEAST_FOR_QUANTILES = 50
 _TAIL_DF = 5.0
+_LEAST_SIGNAL = 0.5  # the spread of the predictions, in typical errors
 
 
 @record
@@ -76,7 +77,8 @@ class PredictiveLaw:
     ) -> "PredictiveLaw":
         """`errors` are held-out residuals times the roots of their weights, and `crowding` of them count as one."""
         inputs = noise_inputs(x, schema)
-        if np.ptp(predicted) > floor:
+        # A nearly flat fit without a row is low just where that row's y is high, so its rank would give the error away.
+        if predicted.std() > max(floor, _LEAST_SIGNAL * float(np.median(np.abs(errors)))):
             inputs.append(NoiseInput.of(predicted, schema.width, False))
         features = NoiseFeatures.of(inputs, np.column_stack([x, predicted]))
         fitted = features.fit(slice(None), errors, floor, crowding)

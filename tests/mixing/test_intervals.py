@@ -72,3 +72,11 @@ def test_intervals_cover_new_groups_when_the_rows_of_a_group_share_their_error()
         model = mixture().fit(X[groups], y[groups], groups=groups)
         shares.append(covered(model, X[25:], y[25:]).mean())
     assert 0.86 < np.mean(shares) < 0.94
+
+
+def test_intervals_cover_when_the_fit_is_flat():
+    shares = []
+    for seed in range(40):
+        X, y = np.random.default_rng(seed).normal(size=(2, 360, 1))
+        shares.append(covered(af.ARM([af.Polynomial(0)]).fit(X[:60], y[:60, 0]), X[60:], y[60:, 0]).mean())
+    assert 0.87 < np.mean(shares) < 0.93
