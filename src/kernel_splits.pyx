@@ -20,6 +20,7 @@ cdef enum:
     MOST_SUMS = 5
     NEIGHBOURS = 24
     MENDED_CELLS = 128  # at a time
+    FEW_IN = 10  # NaN in under one of so many cells is mended sooner one by one
 
 cdef double LOWEST_EXPONENT = -450.0  # so that a kernel value times y is still a normal number
 
@@ -118,10 +119,22 @@ cdef struct Neighbours:
     double least_sum  # below which the other rows could matter
 
 
+cdef inline double mended_cell(const Neighbours* near, const Row* row, Py_ssize_t cell) noexcept nogil:
+    """Return one residual, found with no subtraction."""
+    cdef double trains, w = 0.0, wy = 0.0, training = row.mask[cell] != row.flips_at
+    cdef double[2] choices = [0, 1]  # an index in place of a branch, which random splits would mispredict
+    cdef Py_ssize_t j
+    for j in range(near.count):
+        trains = choices[near.masks[j][cell] == training]
+        w += trains * near.weight[j]
+        wy += trains * near.weighted_y[j]
+    return row.y - wy / w if w > near.least_sum else NAN
+
+
 cdef inline void mend_cells(
     const Neighbours* near, const Row* row, Py_ssize_t first, Py_ssize_t count, double* out
 ) noexcept nogil:
-    """Redo each NaN among up to `MENDED_CELLS` cells of a row, with no subtraction."""
+    """The same for each NaN among up to `MENDED_CELLS` cells, across the vector lanes."""
     cdef double training[MENDED_CELLS]  # the mask's value on the rows that train
     cdef double w[MENDED_CELLS]
     cdef double wy[MENDED_CELLS]
@@ -173,17 +186,22 @@ cdef class Spares:
         """Point the row at its corrected sums. It counts toward the spares' own sums on the side that flips at 1."""
         cdef double* kernel = &self.kernel[0]
         cdef double* w = &self.corrected[0, 0]
+        cdef const double* places = &self.x[0]
+        cdef const double* weights = &self.weight[0]
+        cdef const double* y = &self.y[0]
         cdef const double* sums = row.sums
         cdef const double* mask = row.mask
         cdef double distance, share, per_bandwidth = 1 / bandwidth, flips_at = row.flips_at
         cdef Py_ssize_t pair, pairs = row.cells, stride = row.stride
         for pair in range(pairs):
-            distance = (self.x[pair] - x) * per_bandwidth
+            distance = (places[pair] - x) * per_bandwidth
             kernel[pair] = vector_exp(max(LOWEST_EXPONENT, -0.5 * distance * distance))
+        # Two loops, as the compiler would not vectorise one that reads and writes so many arrays.
         for pair in range(pairs):
-            share = kernel[pair] * self.weight[pair]
-            share = share if mask[pair] == flips_at else 0.0
-            w[pair], w[pairs + pair] = sums[pair] + share, sums[stride + pair] + share * self.y[pair]
+            share = kernel[pair] * weights[pair]
+            w[pair] = share if mask[pair] == flips_at else 0.0
+        for pair in range(pairs):
+            w[pair], w[pairs + pair] = sums[pair] + w[pair], sums[stride + pair] + w[pair] * y[pair]
         row.sums, row.stride = w, pairs
         if flips_at == 1:
             add_where(mask, 1.0, kernel, weight, row.y, pairs, &self.sums[0, 0, 0])
@@ -301,11 +319,16 @@ cdef class MaskedRows:
     cdef Py_ssize_t mend(self, Py_ssize_t place, double bandwidth, const Row* row, double* out) noexcept nogil:
         """Redo a row's NaN from its neighbours, and return how many are left."""
         cdef Neighbours near
-        cdef Py_ssize_t first = 0
+        cdef Py_ssize_t cell, first = 0
         self.find_neighbours(place, bandwidth, &near)
-        while first < row.cells:
-            mend_cells(&near, row, first, min(<Py_ssize_t>MENDED_CELLS, row.cells - first), out)
-            first += MENDED_CELLS
+        if FEW_IN * count_missing(out, row.cells) < row.cells:
+            for cell in range(row.cells):
+                if out[cell] != out[cell]:
+                    out[cell] = mended_cell(&near, row, cell)
+        else:
+            while first < row.cells:
+                mend_cells(&near, row, first, min(<Py_ssize_t>MENDED_CELLS, row.cells - first), out)
+                first += MENDED_CELLS
         return count_missing(out, row.cells)
 
     cdef inline void find_neighbours(self, Py_ssize_t place, double bandwidth, Neighbours* near) noexcept nogil:

@@ -17,7 +17,8 @@ def all_within(const double[:, ::1] x, double limit):
 
 def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1] bounds):
     """Copy x, and write each column's least and greatest value to the two rows of `bounds`. NaN counts as infinity."""
-    cdef Py_ssize_t columns = x.shape[1], size = x.shape[0] * columns, i
+    cdef Py_ssize_t columns = x.shape[1], size = x.shape[0] * columns, i, column
+    cdef double low, high
     cdef double lows[RUN]
     cdef double highs[RUN]
     with nogil:
@@ -26,9 +27,11 @@ def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1]
         else:
             # Several rows make one run, so that the inner loop is long however few the columns are.
             copy_in_runs(&x[0, 0], size, RUN - RUN % columns, &copy[0, 0], lows, highs)
-            for i in range(RUN - RUN % columns):
-                bounds[0, i % columns] = lows[i] if i < columns else min(lows[i], bounds[0, i % columns])
-                bounds[1, i % columns] = highs[i] if i < columns else max(highs[i], bounds[1, i % columns])
+            for column in range(columns):
+                low, high = INFINITY, -INFINITY
+                for i in range(RUN // columns):
+                    low, high = min(low, lows[i * columns + column]), max(high, highs[i * columns + column])
+                bounds[0, column], bounds[1, column] = low, high
 
 
 cdef void copy_in_runs(

@@ -6,7 +6,7 @@ The design's terms must be about orthonormal: the tolerances, and the edges' len
 """
 
 from libc.math cimport INFINITY, copysign, fabs, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemv
@@ -17,6 +17,10 @@ cdef enum:
     # In place of a pinned row. An idle edge changes the fit at no row, so the terms are dependent.
     LOOSE = -1
     IDLE = -2
+
+cdef enum:
+    FEW_TERMS = 12  # for which a plain loop is quicker than BLAS
+    CACHE_LINE = 64
 
 cdef double LEAST_GAIN = 1e-11
 cdef double LEAST_PIVOT = 1e-11
@@ -139,6 +143,7 @@ cdef class Simplex:
     cdef Py_ssize_t terms, rows
     cdef Py_ssize_t padded  # the rows, rounded up to whole vectors; `side` is 0 on the extra ones
     cdef double reach  # a guess at the length of the next step
+    cdef char* memory  # of the arrays of doubles
     cdef double* design  # terms × padded
     cdef double* cost
     cdef double* residual
@@ -156,11 +161,12 @@ cdef class Simplex:
     def __cinit__(self, Py_ssize_t terms, Py_ssize_t most_rows):
         cdef Py_ssize_t padded = (most_rows // LANES + 1) * LANES
         self.terms = terms
-        self.design = <double*> malloc(((terms + 5) * padded + (terms + 2) * terms) * sizeof(double))
+        self.memory = <char*> malloc(((terms + 5) * padded + (terms + 2) * terms) * sizeof(double) + CACHE_LINE)
         self.pinned = <Py_ssize_t*> malloc((terms + 2 * padded) * sizeof(Py_ssize_t))
         self.crossings = <Crossing*> malloc(padded * sizeof(Crossing))
-        if not (self.design and self.pinned and self.crossings):
+        if not (self.memory and self.pinned and self.crossings):
             raise MemoryError
+        self.design = <double*> (self.memory + -<uintptr_t> self.memory % CACHE_LINE)
         self.cost = self.design + terms * padded
         self.residual = self.cost + padded
         self.side = self.residual + padded
@@ -173,7 +179,7 @@ cdef class Simplex:
         self.near = self.chosen + padded
 
     def __dealloc__(self):
-        free(self.design)
+        free(self.memory)
         free(self.pinned)
         free(self.crossings)
 
@@ -316,7 +322,12 @@ cdef class Simplex:
         cdef double distance, least = LEAST_PIVOT, zero = 0.0
         cdef int rows = <int> self.padded, terms = <int> self.terms, one = 1
         cdef Py_ssize_t i
-        dgemv("N", &rows, &terms, &factor, self.design, &rows, edge, &one, &zero, speed, &one)
+        if terms <= FEW_TERMS:
+            memset(speed, 0, rows * sizeof(double))
+            for i in range(terms):
+                add_multiple(speed, factor * edge[i], self.design + i * rows, rows)
+        else:
+            dgemv("N", &rows, &terms, &factor, self.design, &rows, edge, &one, &zero, speed, &one)
         for i in range(self.padded):
             distance = fabs(residual[i] / speed[i])
             step[i] = distance if side[i] * speed[i] > least else INFINITY

@@ -115,8 +115,8 @@ class Function:
             out += weight * slopes
         return out
 
-    def _weighted(self) -> list[tuple[float, Form]]:
-        return list(zip(self.weights, self.forms, strict=True))
+    def _weighted(self) -> Iterable[tuple[float, Form]]:
+        return zip(self.weights, self.forms, strict=True)
 
     def _evaluate(self, loop: Any, x: Floats, out: Floats) -> Floats:
         for part in chunks(len(x), self._rows_per_call):
@@ -126,9 +126,12 @@ class Function:
     @cached
     def _rows_per_call(self) -> int:
         """The most rows that one call of the evaluator should get."""
-        if any(form.has_own_loop for form in self.forms):
-            return FEW_ROWS
-        return max(FEW_ROWS, _WORK_PER_CALL // (1 + sum(form.cost for form in self.forms)))
+        cost = 1
+        for form in self.forms:
+            if form.has_own_loop:
+                return FEW_ROWS
+            cost += form.cost
+        return max(FEW_ROWS, _WORK_PER_CALL // cost)
 
     @cached
     def _opened(self) -> evaluator.Sum:

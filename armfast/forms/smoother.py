@@ -83,7 +83,7 @@ class Smoother(Form):
                 out += weight * form.values(x)
         for rows, each in siblings.items():
             line, points = rows.arranged, np.ascontiguousarray(rows.less_origin(x[:, rows.columns[0]]))
-            bandwidths, shares = np.array(each).T.copy()
+            bandwidths, shares = map(np.array, zip(*each, strict=True))
             kernel_few.add_mixed_means(
                 line.x[0], line.charges, line.log_weight_range, bandwidths, shares, points, points.argsort(), out
             )

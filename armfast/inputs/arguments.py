@@ -36,7 +36,7 @@ def one_of(value: Any, argument: str, choices: Collection[str]) -> str:
 
 
 def flag(value: Any, argument: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise ValueError(f"{argument} must be True or False, not {value!r}.")
     return bool(value)
 

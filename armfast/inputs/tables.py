@@ -14,7 +14,7 @@ from armfast.support.caching import cached
 
 class Table:
     def __init__(self, X: Any) -> None:
-        self.frame = None if isinstance(X, np.ndarray | list | tuple) else _as_frame(X)
+        self.frame = None if isinstance(X, (np.ndarray, list, tuple)) else _as_frame(X)
         self.source: Any = X if self.frame is not None else _as_matrix(X)
         self.rows, self.width = (self.source if self.frame is None else self.frame).shape
         self.labels: list[Any] | None = None if self.frame is None else self.frame.columns

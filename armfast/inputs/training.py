@@ -50,10 +50,10 @@ def read_training(
         given, kinds, levels = _read_each_column(table, kept, needed, read_spare)
     else:
         given, kinds, levels = _read_numbers(table.numbers if kept is None else table.numbers[kept], needed, read_spare)
-    x, (low, high) = _clean_copy(given, lambda column: column_label(table.names, column), kept, kinds)
+    x, bounds = _clean_copy(given, lambda column: column_label(table.names, column), kept, kinds)
     sample = x[:: len(x) // 64 + 1].copy()
     sample.sort(axis=0)
-    schema = Schema(table.names, kinds, levels, low, high, sample[len(sample) // 2].copy())
+    schema = Schema(table.names, kinds, levels, bounds[0], bounds[1], sample[len(sample) // 2].copy())
 
     data = Data(x, target[:, 0], weight, codes, np.arange(table.rows) if kept is None else kept)
     has_text_names = table.labels is not None and all(isinstance(label, str) for label in table.labels)
@@ -105,7 +105,7 @@ def _clean_copy(
 ) -> tuple[Floats, Floats]:
     """Return a private, checked copy with zeros in the unused columns, and the bounds of its columns."""
     floats = as_c_floats(given)
-    x = np.empty(given.shape) if np.may_share_memory(floats, given) else floats
+    x = np.empty(given.shape) if floats is given or np.may_share_memory(floats, given) else floats
     bounds = np.empty((2, x.shape[1]))
     scan.copy_with_bounds(floats, x, bounds)
     if UNUSED in kinds:
