@@ -138,14 +138,18 @@ cdef class Exact:
     """Points hold the smoother's own columns only."""
 
     cdef smoother form
-    cdef tuple arrays
+    # These keep alive what the form points to.
+    cdef const double[:, ::1] x, bounds
+    cdef const double[::1] y, log_weight, rates
+    cdef const int64_t[::1] columns
 
     def __cinit__(
         self, const double[:, ::1] x, const double[::1] y, const double[::1] log_weight, double log_weight_range,
         const double[:, ::1] bounds, const double[::1] rates, int64_t numbers, int64_t slopes,
     ):
         cdef const int64_t[::1] columns = np.arange(x.shape[0], dtype=np.int64)
-        self.arrays = (x, y, log_weight, bounds, rates, columns)
+        self.x, self.y, self.log_weight = x, y, log_weight
+        self.bounds, self.rates, self.columns = bounds, rates, columns
         self.form = smoother(
             x.shape[1], x.shape[0], numbers, slopes, &columns[0], &rates[0], &bounds[0, 0], &bounds[1, 0], &x[0, 0],
             &y[0], &log_weight[0], log_weight_range,

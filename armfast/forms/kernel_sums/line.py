@@ -16,7 +16,8 @@ from armfast.support.interruption import checkpoint
 
 _POINTS_PER_CALL = 100_000
 _PARTNERS = 300  # about the most condensed points within reach of another
-_KERNEL_COST, _BOXING_COST = 20, 1_000_000  # in multiplications
+_NODES = 26  # of a full box
+_KERNEL_COST, _BOXING_COST = 20, 2_000_000  # in multiplications
 
 
 class Trust(NamedTuple):
@@ -39,7 +40,7 @@ class Kernel(NamedTuple):
 
     def boxes(self, points: Floats, columns: int, partners: int = _PARTNERS) -> kernel_line.Boxes | None:
         """Return boxes, or None if they would not save work in summing `columns` charges with so many `partners`."""
-        if len(points) * partners * (columns + _KERNEL_COST) < _BOXING_COST:
+        if len(points) * (partners * (columns + _KERNEL_COST) - _NODES * columns) < _BOXING_COST:
             return None
         # Even a small share of many points is worth condensing, as it may be crowded, and then costs its square.
         return kernel_line.find_boxes(points, *self, min(len(points), _PARTNERS) / 3)
