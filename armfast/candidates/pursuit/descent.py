@@ -43,39 +43,41 @@ def descend(sample: Sample, directions: Floats, penalties: Floats, intervals: in
     most_intervals = min(len(sample) // (8 * len(directions)), _MOST_INTERVALS)
     start = Ridges.flat(sample, directions, intervals)
     for _ in range(6):
-        ridges, splines, residuals = _descend_on_fixed_knots(sample, start, penalties, tolerance)
+        ridges, splines = _descend_on_fixed_knots(sample, start, penalties, tolerance)
         needs_more = splines.mode_df.sum(axis=1).max() > 0.6 * (intervals + 3) and 2 * intervals <= most_intervals
         intervals *= 2 if needs_more else 1
         start, penalties = Ridges.flat(sample, ridges.directions, intervals), splines.penalties
         if not needs_more and ridges.has_knots_like(start):
             break
+    # The last solve has moved the splines, by much if the directions are alike, so earlier residuals would not do.
+    residuals = ridges.linearise(sample, turning=False)[1]
     return Descent(ridges, penalties, residuals, splines.variance, _criterion(sample, splines.square_sum, splines.df))
 
 
 def _descend_on_fixed_knots(
     sample: Sample, ridges: Ridges, penalties: Floats, tolerance: float
-) -> tuple[Ridges, Splines, Floats]:
+) -> tuple[Ridges, Splines]:
     gram = ridges.linearise(sample, turning=False)[0]
     splines = Splines.solve(sample, ridges, gram, penalties).tuned(sample, ridges, gram)
     ridges = replace(ridges, amplitudes=splines.amplitudes)
-    gram, residuals = ridges.linearise(sample)
+    gram = ridges.linearise(sample)[0]
     splines, damping = Splines.solve(sample, ridges, gram, splines.penalties), 1e-2
     for _ in range(_MOST_STEPS):
         trial, gain = _step(ridges, gram, splines, damping)
         if not gain > tolerance * splines.variance:
             break
-        trial_gram, trial_residuals = trial.linearise(sample)
+        trial_gram = trial.linearise(sample)[0]
         trial_splines = Splines.solve(sample, trial, trial_gram, splines.penalties)
         share = (splines.objective - trial_splines.objective) / gain
         if share > 0:
-            ridges, gram, residuals = trial, trial_gram, trial_residuals
+            ridges, gram = trial, trial_gram
             splines = trial_splines.tuned(sample, ridges, gram)
         if not share > 0.25:
             # Where small predicted gains keep failing, the rest of the way down only fits noise.
             damping, tolerance = 10 * damping, min(3 * tolerance, 10)
         elif share > 0.5:
             damping = max(damping / 10, 1e-9)
-    return replace(ridges, amplitudes=splines.amplitudes), splines, residuals
+    return replace(ridges, amplitudes=splines.amplitudes), splines
 
 
 def _step(ridges: Ridges, gram: Floats, splines: Splines, damping: float) -> tuple[Ridges, float]:
