@@ -52,7 +52,7 @@ def test_linearisation_equals_finite_differences(rows, width, count):
             down, up = (dense_residuals(replace(ridges, **{name: values + s}), sample) for s in (-step, step))
             columns.append((down - up) / 2e-6 / scale)
     jacobian = np.array([*columns, dense_residuals(ridges, sample)])
-    gram, residuals = ridges.linearise(sample)
+    gram, residuals = ridges.linearise(sample), ridges.residuals(sample)
     assert_allclose(residuals, jacobian[-1], atol=1e-12)
     assert_allclose(np.triu(gram), np.triu(jacobian @ jacobian.T), atol=1e-6)
 

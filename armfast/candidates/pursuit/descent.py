@@ -50,23 +50,23 @@ def descend(sample: Sample, directions: Floats, penalties: Floats, intervals: in
         if not needs_more and ridges.has_knots_like(start):
             break
     # The last solve has moved the splines, by much if the directions are alike, so earlier residuals would not do.
-    residuals = ridges.linearise(sample, turning=False)[1]
+    residuals = ridges.residuals(sample)
     return Descent(ridges, penalties, residuals, splines.variance, _criterion(sample, splines.square_sum, splines.df))
 
 
 def _descend_on_fixed_knots(
     sample: Sample, ridges: Ridges, penalties: Floats, tolerance: float
 ) -> tuple[Ridges, Splines]:
-    gram = ridges.linearise(sample, turning=False)[0]
+    gram = ridges.linearise(sample, turning=False)
     splines = Splines.solve(sample, ridges, gram, penalties).tuned(sample, ridges, gram)
     ridges = replace(ridges, amplitudes=splines.amplitudes)
-    gram = ridges.linearise(sample)[0]
+    gram = ridges.linearise(sample)
     splines, damping = Splines.solve(sample, ridges, gram, splines.penalties), 1e-2
     for _ in range(_MOST_STEPS):
         trial, gain = _step(ridges, gram, splines, damping)
         if not gain > tolerance * splines.variance:
             break
-        trial_gram = trial.linearise(sample)[0]
+        trial_gram = trial.linearise(sample)
         trial_splines = Splines.solve(sample, trial, trial_gram, splines.penalties)
         share = (splines.objective - trial_splines.objective) / gain
         if share > 0:

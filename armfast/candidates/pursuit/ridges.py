@@ -1,5 +1,6 @@
 """A sum of ridge functions while it is being fitted, and its linearisation on the rows."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -8,7 +9,7 @@ from armfast._native import pursuit
 from armfast.candidates.cubics import cubic_pieces, mean_knots, roughness, spline_cubics
 from armfast.candidates.pursuit.sample import Sample
 from armfast.support import products
-from armfast.support.arrays import Floats, chunks
+from armfast.support.arrays import Floats, Indices, chunks
 from armfast.support.records import frozen
 
 FREE_MODES = 2  # the constant and the line
@@ -58,14 +59,28 @@ class Ridges:
         shifts = (ends - other.offsets) / other.scales * self.scales + self.offsets - ends
         return bool(np.abs(shifts).max() < 0.2 * self.intervals)
 
-    def linearise(self, sample: Sample, *, turning: bool = True) -> tuple[Floats, Floats]:
-        """Return the upper triangle of a Gram matrix, and the weighted residuals.
+    def linearise(self, sample: Sample, *, turning: bool = True) -> Floats:
+        """Return the upper triangle of a Gram matrix.
 
         Its columns are the derivatives by the amplitudes, then if `turning` those by the directions times their
-        scales, and last the residuals.
+        scales, and last the weighted residuals.
         """
         sparse, dense_size = self.amplitudes.size, turning * self.directions.size + 1
-        gram, residuals = np.zeros((sparse + dense_size,) * 2), np.empty(len(sample))
+        gram = np.zeros((sparse + dense_size,) * 2)
+        for values, firsts, dense in self._derivatives(sample, dense_size):
+            pursuit.add_spline_products(values, firsts, dense, gram)
+            gram[sparse:, sparse:] += products.gram(dense.T)
+        modes = _all_modes(self.intervals, len(self))
+        gram[:sparse] = products.product(modes.T, gram[:sparse])
+        gram[:sparse, :sparse] = products.product(gram[:sparse, :sparse], modes)
+        return gram
+
+    def residuals(self, sample: Sample) -> Floats:
+        """Times the roots of the weights."""
+        return np.concatenate([dense[:, 0] for _, _, dense in self._derivatives(sample, 1)])
+
+    def _derivatives(self, sample: Sample, dense_size: int) -> Iterator[tuple[Floats, Indices, Floats]]:
+        """Yield, for runs of rows, the live B-splines' values, the first one's place, and the other columns."""
         slopes = self.directions * self.scales[:, None]
         pieces, cubics = cubic_pieces(self.intervals), spline_cubics(self.coefficients)
         for rows in chunks(len(sample), max(256, _CELLS_IN_CACHE // (dense_size + 5 * len(self)))):
@@ -73,13 +88,7 @@ class Ridges:
             places, dense = slopes @ sample.columns[:, rows] + self.offsets[:, None], np.empty((len(y), dense_size))
             values, firsts = np.empty((len(y), len(self), 4)), np.empty((len(y), len(self)), dtype=np.int64)
             pursuit.differentiate(features, y, root_weight, places, pieces, cubics, values, firsts, dense)
-            pursuit.add_spline_products(values, firsts, dense, gram)
-            gram[sparse:, sparse:] += products.gram(dense.T)
-            residuals[rows] = dense[:, -1]
-        modes = _all_modes(self.intervals, len(self))
-        gram[:sparse] = products.product(modes.T, gram[:sparse])
-        gram[:sparse, :sparse] = products.product(gram[:sparse, :sparse], modes)
-        return gram, residuals
+            yield values, firsts, dense
 
 
 @lru_cache(maxsize=8)

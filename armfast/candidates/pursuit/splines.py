@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from armfast._native import pursuit_splines
 from armfast.candidates.pursuit.ridges import FREE_MODES, Ridges
 from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats
@@ -35,25 +36,23 @@ class Splines:
         shape, current = ridges.amplitudes.shape, ridges.amplitudes.ravel()
         by_mode = np.zeros(shape)
         by_mode[:, FREE_MODES:] = penalties[:, None]
-        size, diagonal = len(current), by_mode.ravel()
-        (root, damped), products = _inverse_root(gram[:size, :size], diagonal), gram[:size, -1]
-        effects = (products - diagonal * current) @ root
-        change = root @ effects
-        amplitudes, mode_df = current + change, 1 - damped * np.vecdot(root, root)
-        square_sum = max(float(gram[-1, -1] + effects @ effects - change @ (damped * change + 2 * products)), 0)
-        objective = square_sum + float(diagonal * amplitudes @ amplitudes)
-        df = float(mode_df.sum()) + len(ridges) * (sample.width - 1)
+        diagonal, (amplitudes, effects, mode_df) = by_mode.ravel(), [np.zeros(len(current)) for _ in range(3)]
+        root, damping = _inverse_root(gram, diagonal)
+        square_sum, penalty, df = pursuit_splines.solve(
+            gram, diagonal, damping, root, current, amplitudes, effects, mode_df
+        )
+        df += len(ridges) * (sample.width - 1)
         variance = max(square_sum / max(len(sample) - df, 1), sample.least_variance)
         amplitudes, mode_df = amplitudes.reshape(shape), mode_df.reshape(shape)
-        return Splines(penalties, amplitudes, square_sum, objective, mode_df, df, variance, root, effects)
+        return Splines(penalties, amplitudes, square_sum, square_sum + penalty, mode_df, df, variance, root, effects)
 
     def tuned(self, sample: Sample, ridges: Ridges, gram: Floats) -> "Splines":
         """Raise the marginal likelihood by MacKay's updates of the penalties, until the degrees of freedom settle."""
         splines = self
         for _ in range(10):
             rough, rough_df = splines.amplitudes[:, FREE_MODES:], splines.mode_df[:, FREE_MODES:].sum(axis=1).tolist()
-            penalties, largest_change = [], 0.0
-            for df, roughness, old in zip(rough_df, np.vecdot(rough, rough).tolist(), splines.penalties, strict=True):
+            penalties, largest_change, olds = [], 0.0, splines.penalties.tolist()
+            for df, roughness, old in zip(rough_df, np.vecdot(rough, rough).tolist(), olds, strict=True):
                 per_row = splines.variance * df / (roughness + 1e-100) / len(sample)
                 penalties.append(len(sample) * min(max(per_row, _LEAST_PENALTY), _MOST_PENALTY))
                 largest_change = max(largest_change, df * abs(math.log(penalties[-1] / old)))
@@ -63,16 +62,12 @@ class Splines:
         return splines
 
 
-def _inverse_root(gram: Floats, penalties: Floats) -> tuple[Floats, Floats]:
-    """Return the inverse Cholesky factor of the Gram matrix plus a diagonal, and that diagonal."""
-    from scipy.linalg import lapack
-
-    damping = _DAMPING * gram.trace()
+def _inverse_root(gram: Floats, penalties: Floats) -> tuple[Floats, float]:
+    """Return the inverse Cholesky factor of the Gram matrix's leading block with its penalties, and the damping."""
+    size = len(penalties)
+    root, damping = np.empty((size, size)), _DAMPING * sum(gram.diagonal()[:size].tolist())
     for _ in range(8):  # rows far beyond the knots can leave more rounding error than the first damping covers
-        matrix, diagonal = gram.copy(), penalties + damping
-        matrix.ravel()[:: len(gram) + 1] += diagonal
-        factor, failure = lapack.dpotrf(matrix)
-        if not failure:
+        if pursuit_splines.invert_root(gram, penalties, damping, root):
             break
         damping *= 100
-    return lapack.dtrtri(factor, overwrite_c=True)[0], diagonal
+    return root, damping
