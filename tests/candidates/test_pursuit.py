@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import armfast as af
 from armfast.candidates.cubics import roughness
+from armfast.candidates.pursuit.descent import descend
 from armfast.candidates.pursuit.ridges import Ridges
 from armfast.candidates.pursuit.sample import Sample
 
@@ -123,3 +124,11 @@ def test_long_tails_never_fit_worse_than_the_mean(seed):
 def test_refusals(terms, message):
     with pytest.raises(ValueError, match=message):
         af.ProjectionPursuit(terms).fit(np.eye(12, 2), np.arange(12.0))
+
+
+def test_a_descent_reports_the_residuals_of_its_final_ridges():
+    X, y = draw(SURFACES["kink"], 300, 0.1)
+    sample = Sample(X, y - y.mean(), np.ones(300), np.eye(4), 1e-18)
+    descent = descend(sample, np.eye(4)[[0, 2]], np.ones(2), 10, 1.0)
+    # The line along each direction is not penalised, so the last solve leaves none of it.
+    assert_allclose(descent.residuals @ X @ descent.ridges.directions.T, 0, atol=1e-6)

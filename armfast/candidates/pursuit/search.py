@@ -10,7 +10,7 @@ from armfast.candidates.pursuit.sample import Sample
 from armfast.support.arrays import Floats, chunks
 
 _MOST_SEARCHED_ROWS = 10_000
-_ROUGH, _FINE = 4.0, 1.0  # tolerances of a descent
+_ROUGH, _FINE = 4.0, 0.6  # tolerances of a descent
 _FIRST_PENALTY = 1e-3  # per row
 _EXCHANGES = 3
 _CLEAR_SIGNAL = 4.0 * pursuit.SCREENING_BINS  # as a chi-squared statistic

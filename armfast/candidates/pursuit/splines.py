@@ -36,14 +36,14 @@ class Splines:
         shape, current = ridges.amplitudes.shape, ridges.amplitudes.ravel()
         by_mode = np.zeros(shape)
         by_mode[:, FREE_MODES:] = penalties[:, None]
-        diagonal, (amplitudes, effects, mode_df) = by_mode.ravel(), [np.zeros(len(current)) for _ in range(3)]
+        diagonal, effects = by_mode.ravel(), np.zeros(len(current))
+        amplitudes, mode_df = np.empty(shape), np.empty(shape)
         root, damping = _inverse_root(gram, diagonal)
         square_sum, penalty, df = pursuit_splines.solve(
-            gram, diagonal, damping, root, current, amplitudes, effects, mode_df
+            gram, diagonal, damping, root, current, amplitudes.ravel(), effects, mode_df.ravel()
         )
         df += len(ridges) * (sample.width - 1)
         variance = max(square_sum / max(len(sample) - df, 1), sample.least_variance)
-        amplitudes, mode_df = amplitudes.reshape(shape), mode_df.reshape(shape)
         return Splines(penalties, amplitudes, square_sum, square_sum + penalty, mode_df, df, variance, root, effects)
 
     def tuned(self, sample: Sample, ridges: Ridges, gram: Floats) -> "Splines":
