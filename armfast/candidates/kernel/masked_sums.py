@@ -12,7 +12,7 @@ from armfast.forms.smoother import Smoother
 from armfast.support.arrays import Floats, Indices, chunks
 from armfast.support.caching import cached
 
-_CELLS_PER_RUN = 16_000  # of rows × masks, so that a run's sums and residuals stay in cache
+_CELLS_PER_RUN = 10_000  # of rows × masks, so that a run's sums and residuals stay in cache
 _LARGEST_DIRECT_GROUP = 500
 
 # Some arranged rows, with the sums, floors and own sums that `MaskedRows.find_residuals` takes.
