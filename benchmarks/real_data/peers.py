@@ -41,7 +41,6 @@ IN_PYTHON: dict[str, Callable[[], Any]] = {
     "CatBoost": lambda: CatBoostRegressor(thread_count=1, verbose=False, allow_writing_files=False),
     "LightGBM": lambda: LGBMRegressor(n_jobs=1, verbose=-1),
     "forest": lambda: RandomForestRegressor(random_state=0),
-    "stack": stack,
     "linear": LinearRegression,
 }
 IN_R = ("mgcv", "earth")
@@ -65,13 +64,12 @@ def cross_validate_in_r(peer: str, x: np.ndarray, y: np.ndarray, fold: np.ndarra
 
 
 def peer_results(problem: Problem) -> dict[str, tuple[float, float]]:
-    """Return each peer's error and time. They take minutes, so they are kept in `CACHE`."""
-    path = CACHE / f"{problem.name}.json"
+    """Return each peer's error and time. The stack is timed beside armfast; the others are kept in `CACHE`."""
+    path, (X, y, fold) = CACHE / f"{problem.name}.json", problem.load()
+    x = pd.get_dummies(X, drop_first=True).to_numpy(float)
     if not path.exists():
-        X, y, fold = problem.load()
-        x = pd.get_dummies(X, drop_first=True).to_numpy(float)
         results = {peer: cross_validate_in_r(peer, x, y, fold) for peer in IN_R}
         results |= {peer: cross_validate(make, x, y, fold) for peer, make in IN_PYTHON.items()}
         CACHE.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(results))
-    return json.loads(path.read_text())
+    return json.loads(path.read_text()) | {"stack": cross_validate(stack, x, y, fold)}
