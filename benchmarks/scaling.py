@@ -63,7 +63,7 @@ if __name__ == "__main__":
     print("| model | usual | " + " | ".join(f"10 × {size}" for size in USUAL) + " |\n" + "|---" * 6 + "|")
     for name, (make, varied, arguments) in MODELS.items():
         usual = cost(make, arguments, USUAL)
-        cells = [f"{1e3 * usual[0]:.3g} ms, {usual[1] / 1e6:.2g} MB"]
+        cells = [f"{1e3 * usual[0]:,.1f} ms, {usual[1] / 1e6:.2g} MB"]
         for size in USUAL:
             is_varied = size in ("rows", *varied)
             growth = cost(make, arguments, USUAL | {size: 10 * USUAL[size]}) / usual if is_varied else None

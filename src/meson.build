@@ -3,8 +3,11 @@ cython = [py, '-m', 'cython', '-3']
 libm = cc.find_library('m', required: false)
 headers = include_directories('.', 'embed')
 
-loops = run_command(py, '-c', 'import glob; print(*(f[:-4] for f in sorted(glob.glob("*.pyx")) if f != "cpu.pyx"))',
-  check: true).stdout().split()
+loops = [
+  'aligned', 'attributes', 'blas', 'bsplines', 'density', 'evaluator', 'givens', 'kernel_exact', 'kernel_few',
+  'kernel_grid', 'kernel_line', 'kernel_space', 'kernel_splits', 'least_squares', 'matern', 'network', 'positive',
+  'pursuit', 'pursuit_splines', 'scan', 'series_qr', 'shuffle', 'simplex', 'smoothing', 'stepwise',
+]
 
 # Users copy one C file into their projects, so the evaluator's parts are joined in this order.
 evaluator_parts = []

@@ -29,5 +29,7 @@ def refitted_residuals(features, y, weight, penalty, folds):
 def log_likelihood(process, block):
     points = process.kernel.scale(block.points)
     covariance = process.signal * matern_matrix(points, points, process.kernel.gaps, process.kernel.is_smooth)
-    covariance += process.trend * block.trend + process.shared * block.same_group + 1 + np.diag(process.noise / block.weight)
+    covariance += (
+        process.trend * block.trend + process.shared * block.same_group + 1 + np.diag(process.noise / block.weight)
+    )
     return -(block.y @ np.linalg.solve(covariance, block.y) + np.linalg.slogdet(covariance)[1]) / 2

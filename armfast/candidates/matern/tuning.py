@@ -91,7 +91,9 @@ def differentiate(process: Process, block: Block) -> tuple[Floats, Floats]:
     points = kernel.scale(block.points)
     covariance = kernel.matrix(points, points)
     covariance *= process.signal
-    parts = [process.trend * block.trend, *([] if block.same_group is None else [process.shared * block.same_group])]
+    parts: list[Floats] = [process.trend * block.trend]
+    if block.same_group is not None:
+        parts.append(process.shared * block.same_group.astype(np.float64))
     for part in parts:
         covariance += part
     covariance += 1
