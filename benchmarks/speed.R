@@ -47,7 +47,7 @@ if (peer == "locpoly_loop") {
 with_rice <- function(width) function(x, y, at) structure(on_grid(width)(x, y, at), variance = mean(diff(y)^2) / 2)
 median_fit <- function(solver) cbind(1, new) %*% solver(cbind(1, X), y)$coefficients
 
-run <- function() switch(peer,
+jobs <- alist(
   spline_loop = arm(list(least_aic(list(function(x) outer(x, 0:2, `^`))), least_aic(b_splines), smoothing)),
   locpoly_loop = arm(lapply(widths, with_rice)),
   locpoly = on_grid(0.01)(X[, 1], y, new[, 1]),
@@ -58,6 +58,7 @@ run <- function() switch(peer,
   ppr = predict(ppr(X, y, nterms = 2, max.terms = 3), new),
   nnet = predict(nnet::nnet(X, y, size = 3, decay = 1e-3, linout = TRUE, trace = FALSE), new)
 )
+run <- as.function(unname(jobs[peer]))
 
 options(warn = -1)
 set.seed(0)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from armfast._native import density
-from armfast.inputs.data import Data
 from armfast.support.arrays import Bytes, Floats, Indices, Mask
 from armfast.support.caching import cached
 from armfast.support.records import frozen
@@ -62,7 +61,4 @@ class Batch:
         return Batch(self.first + splits.start, self.units, roles, seeds, calibrating, self.needs_own_residuals)
 
     def rows_in(self, split: int, role: int) -> Indices:
-        return np.flatnonzero(self.roles[:, split] & role)
-
-    def training_data(self, data: Data, split: int) -> Data:
-        return data.take(self.rows_in(split, TRAIN), int(self.seeds[split]))
+        return (self.roles[:, split] & role != 0).nonzero()[0]

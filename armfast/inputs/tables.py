@@ -62,7 +62,7 @@ class Table:
 def take_rows(source: Any, rows: Indices) -> Any:
     """Return a copy of some rows of a table's source, of the same type."""
     if isinstance(source, np.ndarray):
-        return source[rows]
+        return source.take(rows, axis=0)
     # Through narwhals, pandas takes longer to do this than a cheap candidate does to fit.
     return source.take(rows) if hasattr(source, "iloc") else _as_frame(source)[rows].to_native()
 

@@ -6,6 +6,7 @@ import pickle
 import signal
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
@@ -34,7 +35,12 @@ def assert_same_as_here(executor):
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    # Dask would give its workers one BLAS thread, and fits agree to the last bit only under one BLAS setting.
+    with (
+        dask.config.set({"distributed.nanny.pre-spawn-environ": {}}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
