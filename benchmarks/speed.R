@@ -52,7 +52,7 @@ jobs <- alist(
   locpoly_loop = arm(lapply(widths, with_rice)),
   locpoly = on_grid(0.01)(X[, 1], y, new[, 1]),
   earth = predict(earth::earth(X, y, degree = 2, nk = 61, thresh = 1e-5), new),
-  smooth.spline = predict(smooth.spline(X[, 1], y), new[, 1])$y,
+  smooth.spline = predict(smooth.spline(X[, 1], y, tol = 1e-15), new[, 1])$y, # near ties would take a slow path
   rq.fit.br = median_fit(quantreg::rq.fit.br),
   rq.fit.pfn = median_fit(quantreg::rq.fit.pfn),
   ppr = predict(ppr(X, y, nterms = 2, max.terms = 3), new),
