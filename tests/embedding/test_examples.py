@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -45,6 +46,7 @@ def test_c(folder, model, evaluator, compile_c, run):
         run(folder / "evaluate", EXAMPLES / "evaluate.c", "0.5", "1.2", "steel")
 
 
+@pytest.mark.skipif(shutil.which("gfortran") is None, reason="needs gfortran")
 def test_fortran(folder, model, evaluator, include, run):
     sources = include / "armfast.f90", EXAMPLES / "sweep.f90"
     run("gfortran", "-std=f2008", "-Wall", "-Werror", *sources, evaluator, "-o", "sweep", cwd=folder)

@@ -15,7 +15,7 @@ MOST_PARAMETERS_FOR_NEWTON = 200
 _TRIAL_STEPS, _FINAL_STEPS = 8, 150
 _GRADIENT_STEPS_PER_NEWTON_STEP = 5
 # A step that gains less than this many noise variances is inside the fit's own sampling error.
-_SLIGHT_GAIN = 1.0
+_SLIGHT_GAIN = 2.0
 _SLIGHT_GAINS_TO_STOP = 2
 
 
