@@ -28,6 +28,19 @@ class Summary:
         return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_html_text(self.title)}</b></p>{table}{notes}</div>'
 
 
+class ShownAsSummary:
+    """For a result that prints as the table that its `_summary` makes."""
+
+    def _summary(self) -> Summary:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return repr(self._summary())
+
+    def _repr_html_(self) -> str:
+        return self._summary()._repr_html_()
+
+
 def _printable(text: str) -> str:
     """A name may hold a line break or a terminal's escape code."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

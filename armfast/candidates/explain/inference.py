@@ -11,7 +11,7 @@ from armfast.forms.series import Series, Terms
 from armfast.inputs.schema import Schema
 from armfast.model.base import Model
 from armfast.reports.slices import Band
-from armfast.reports.summary import Summary
+from armfast.reports.summary import ShownAsSummary, Summary
 from armfast.support.arrays import Floats
 from armfast.support.records import Deferred, record
 
@@ -36,7 +36,7 @@ class Inference:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MarginalEffects:
+class MarginalEffects(ShownAsSummary):
     """One entry for each numeric column, and one named `column=level` for each level of a category but its first."""
 
     names: list[str]
@@ -46,12 +46,6 @@ class MarginalEffects:
     def _summary(self) -> Summary:
         rows = [(name, f"{a:.5g}", f"{b:.3g}") for name, a, b in zip(self.names, self.effect, self.se, strict=True)]
         return Summary("Average marginal effects", ("column", "effect", "se"), rows)
-
-    def __repr__(self) -> str:
-        return repr(self._summary())
-
-    def _repr_html_(self) -> str:
-        return self._summary()._repr_html_()
 
 
 class StandardErrors(Model):

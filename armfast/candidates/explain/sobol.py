@@ -9,7 +9,7 @@ import numpy as np
 from armfast.candidates.explain.sweeps import design_chunks, term_means
 from armfast.forms.axis import Axis
 from armfast.forms.series import Series, Term, Terms
-from armfast.reports.summary import Summary
+from armfast.reports.summary import ShownAsSummary, Summary
 from armfast.support import limits
 from armfast.support.arrays import Floats
 from armfast.support.records import record
@@ -26,7 +26,7 @@ class Moments:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SobolIndices:
+class SobolIndices(ShownAsSummary):
     """Shares of the fitted function's variance, for each column: by itself, and with all its interactions."""
 
     names: list[str]
@@ -36,12 +36,6 @@ class SobolIndices:
     def _summary(self) -> Summary:
         rows = [(name, f"{a:.4f}", f"{b:.4f}") for name, a, b in zip(self.names, self.first, self.total, strict=True)]
         return Summary("Sobol indices", ("column", "first", "total"), rows)
-
-    def __repr__(self) -> str:
-        return repr(self._summary())
-
-    def _repr_html_(self) -> str:
-        return self._summary()._repr_html_()
 
 
 def axis_moments(terms: Terms, x: Floats, uniform: frozenset[int]) -> tuple[Moments, ...]:
