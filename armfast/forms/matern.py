@@ -1,7 +1,6 @@
 """Sums of Matérn kernels about landmarks. See `src/evaluator/matern.c`."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from armfast.forms.curve import Curve
 from armfast.forms.function import Form
 from armfast.forms.words import Words
 from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.caching import cached
 from armfast.support.records import record
 
 MOST_COLUMNS = 50
@@ -29,7 +29,7 @@ class Kernel:
     scales: Floats
     is_smooth: bool
 
-    @cached_property
+    @cached
     def numbers(self) -> int:
         return sum(axis.shares is None for axis in self.axes)
 

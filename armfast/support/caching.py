@@ -1,4 +1,4 @@
-"""A cached property for the paths where microseconds count."""
+"""A cached property that is quick, and takes no lock."""
 
 from armfast._native import attributes
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -17,6 +16,7 @@ from armfast.inputs.data import Predictors
 from armfast.inputs.schema import Schema
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 
 COMPONENT_LIMIT = 50_000
 
@@ -53,13 +53,13 @@ class Layout:
             sizes = tuple(0 if place in copies else size for place, size in enumerate(sizes))
         return Layout(axes, sizes, listed, table, frozenset(given))
 
-    @cached_property
+    @cached
     def members(self) -> Indices:
         """components × factors: the axes of each component, padded with −1."""
         order = max(map(len, self.components))
         return np.array([component + (-1,) * (order - len(component)) for component in self.components], np.int64)
 
-    @cached_property
+    @cached
     def orders(self) -> Indices:
         """How many columns each component has."""
         return np.count_nonzero(self.members >= 0, axis=1)

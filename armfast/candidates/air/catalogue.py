@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import accumulate, product
 
 import numpy as np
@@ -12,6 +12,7 @@ from armfast.candidates.air.tensor import tensor_order
 from armfast.forms.series import Terms
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 
 _INTERACTION_STEPS = 300  # the default limit on an interaction's truncation
 _WIDEST_INTERACTION = 1_000  # in terms per step; a search leaves out wider ones
@@ -53,25 +54,25 @@ class Catalogue:
             np.concatenate(list(patterns.values())),
         )
 
-    @cached_property
+    @cached
     def depths(self) -> Indices:
         """For each axis, a bound on the functions that the terms use."""
         return np.minimum(self.layout.sizes, self.picks.max(initial=0))
 
-    @cached_property
+    @cached
     def searched(self) -> Indices:
         return np.flatnonzero((self.fixed < 0) & (self.most > 0))
 
-    @cached_property
+    @cached
     def fixed_terms(self) -> int:
         """With the constant."""
         return 1 + int(self.fixed.clip(0) @ self.widths)
 
-    @cached_property
+    @cached
     def all_terms(self) -> int:
         return 1 + int(self.most @ self.widths)
 
-    @cached_property
+    @cached
     def has_large_offset(self) -> bool:
         """Whether a column lies so far from 0 that its own rounding errors could pass for a signal."""
         return any(abs(axis.centre) > 10 * axis.half_range for axis in self.layout.axes)

@@ -1,7 +1,6 @@
 """A fitted additive model, taken apart by component."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from armfast.model.base import Model
 from armfast.reports.panels import Panel, Profile, Surface
 from armfast.reports.slices import MOST_PANELS, Band, Slices
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 from armfast.support.records import Deferred, record
 
 Key = tuple[str | int, ...]
@@ -40,7 +40,7 @@ class Decomposition:
         names = [schema.key(axis.column) for axis in self.series.terms.axes]
         return [tuple(names[axis] for axis in row if axis >= 0) for row in self.members.tolist()]
 
-    @cached_property
+    @cached
     def owners(self) -> Indices:
         """The component of each term, or −1 for the constant."""
         terms = self.series.terms

@@ -3,12 +3,13 @@ sample of the rows, and then a full one from the best."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
 from armfast._native import network
 from armfast.support.arrays import Floats, chunks
+from armfast.support.caching import cached
 
 START_SIZES = (0.7, 1.2, 1.7, 2.2, 2.7)  # of a unit's input: small ones suit smooth functions, large ones sharp
 MOST_PARAMETERS_FOR_NEWTON = 200
@@ -49,7 +50,7 @@ class Objective:
         pull = self._penalty * parameters
         return (gram[-1, -1] + pull @ parameters) / 2, pull - gram[-1, :-1], gram[:-1, :-1] + np.diag(self._penalty)
 
-    @cached_property
+    @cached
     def _penalty(self) -> Floats:
         return np.append(np.full(self.size - 1, self.decay), 0.0)
 

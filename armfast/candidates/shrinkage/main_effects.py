@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from armfast.candidates.shrinkage.table import Table
 from armfast.candidates.shrinkage.target import Target
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
+from armfast.support.caching import cached
 from armfast.support.products import dot
 
 _DECAY = 3  # a cosine's variance falls as this power of its frequency
@@ -46,7 +46,7 @@ class MainEffects:
         features = Features(functions, centres, self.chosen[:, None], np.zeros(len(self.chosen)))
         return MainFit(self.table, target, features, values, shrink(features, target, self._prior, _STEPS))
 
-    @cached_property
+    @cached
     def _prior(self) -> Prior:
         table, chosen = self.table, self.chosen
         _, first, blocks = np.unique((2 * table.axis + table.is_wave)[chosen], return_index=True, return_inverse=True)
@@ -70,17 +70,17 @@ class MainFit:
         """A first guess at the share of y's variance that is signal. Some may lie beyond the main effects."""
         return max(1 - self.posterior.prior.noise, 0) + 0.05
 
-    @cached_property
+    @cached
     def sample_shares(self) -> Floats:
         """Each sampled row's share of their weight."""
         weight = self.target.weight[self.target.sample]
         return weight / weight.sum()
 
-    @cached_property
+    @cached
     def sample_residuals(self) -> Floats:
         return self.target.y[self.target.sample] - self._effects.sum(axis=0)
 
-    @cached_property
+    @cached
     def importance(self) -> Floats:
         """Each axis's share of the fitted variance. What chance could hide is added, so only idle axes have 0."""
         axes = self.table.axis
@@ -89,7 +89,7 @@ class MainFit:
         variances[axes[1:]] += self.posterior.prior.noise / len(self.target) + 0.002 * variances.sum()
         return variances / (variances.sum() or 1.0)
 
-    @cached_property
+    @cached
     def _effects(self) -> Floats:
         """The constant, and then each main effect, at the sample."""
         chosen = self.features.factors[:, 0]

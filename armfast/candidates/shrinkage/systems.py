@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from armfast._native import positive
 from armfast.candidates.shrinkage.target import Target
 from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 from armfast.support.products import dot
 
@@ -45,7 +46,7 @@ class Factor:
         positive.solve(self.lower, solution)
         return solution
 
-    @cached_property
+    @cached
     def inverse(self) -> Floats:
         """L⁻¹"""
         inverse = self.lower.copy()

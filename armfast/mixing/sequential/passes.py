@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from armfast.mixing.watch import Watch
 from armfast.mixing.workers import Workers
 from armfast.support import limits
 from armfast.support.arrays import Indices
+from armfast.support.caching import cached
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Passes:
             progress = run.advance(progress, edges, workers)
             return progress, run.end(progress, len(data))
 
-    @cached_property
+    @cached
     def _empty_tracks(self) -> list[Track]:
         """All orders start from the same streams, so that their fits merge."""
         pairs = zip(self.entrants, self.rules, strict=True)
