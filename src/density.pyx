@@ -6,7 +6,7 @@ Residuals and roles are rows × splits, so the inner loops run across the splits
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t
 
-from simd cimport vector_log
+from simd cimport only_if, vector_log
 
 import numpy as np
 
@@ -46,10 +46,10 @@ def totals(const double[::1] values, const uint8_t[:, ::1] roles, double[:, ::1]
                 add_by_role(value, cell_roles[split], sums + split, splits)
 
 
-cdef inline void add_by_role(double value, double role, double* sums, Py_ssize_t stride) noexcept nogil:
-    sums[0] += value if role == 1 else 0
-    sums[stride] += value if role == 2 else 0
-    sums[2 * stride] += value if role == 4 else 0
+cdef inline void add_by_role(double value, int64_t role, double* sums, Py_ssize_t stride) noexcept nogil:
+    sums[0] += only_if(role == 1, value)
+    sums[stride] += only_if(role == 2, value)
+    sums[2 * stride] += only_if(role == 4, value)
 
 
 def accumulate(
@@ -83,9 +83,9 @@ def accumulate(
                     totals[split] += z * z / ((1 + z * z) * (1 + z * z))
 
 
-cdef inline double standardised(double residual, double cell_role, double role, double factor) noexcept nogil:
+cdef inline double standardised(double residual, int64_t cell_role, int64_t role, double factor) noexcept nogil:
     """Every summand is 0 at 0, which is how the cells outside the role drop out."""
-    return residual * factor if cell_role == role else 0
+    return only_if(cell_role == role, residual * factor)
 
 
 def rice_squares(

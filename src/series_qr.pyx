@@ -3,7 +3,7 @@
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t
 
-from simd cimport dot
+from simd cimport add_multiple, dot
 
 import numpy as np
 
@@ -12,12 +12,6 @@ cdef enum:
 
 cdef double ROUNDING = 1e-13  # of a term, relative to its norm
 cdef double LEAST_PIVOT = 1e-11  # of I − H on a group's rows
-
-
-cdef inline void subtract_multiple(double* target, double multiple, const double* a, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        target[i] -= multiple * a[i]
 
 
 def gram_schmidt(double[:, ::1] q, double[:, ::1] lower, const double[::1] noise, Py_ssize_t start, Py_ssize_t stop):
@@ -54,7 +48,7 @@ cdef double project_out(double[:, ::1] q, Py_ssize_t j, double* multiples) noexc
     cdef double multiple
     for earlier in range(j):
         multiple = dot(&q[earlier, 0], &q[j, 0], rows)
-        subtract_multiple(&q[j, 0], multiple, &q[earlier, 0], rows)
+        add_multiple(&q[j, 0], -multiple, &q[earlier, 0], rows)
         multiples[earlier] += multiple
     return dot(&q[j, 0], &q[j, 0], rows)
 
@@ -128,7 +122,7 @@ cdef void advance_group(
     for i in range(column):
         work[i] = 0
     for i in range(count):
-        subtract_multiple(work, -term[i], history + i * stride, column)
+        add_multiple(work, term[i], history + i * stride, column)
     for i in range(count):
         value = history[i * stride + column] = term[i] + dot(history + i * stride, work, column)
         pivot -= term[i] * value

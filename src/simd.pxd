@@ -21,6 +21,11 @@ cdef inline double from_bits(uint64_t bits) noexcept nogil:
     return value
 
 
+cdef inline double only_if(bint condition, double value) noexcept nogil:
+    """0 otherwise, even for NaN. A conditional would branch, and mispredict, past the last whole vector."""
+    return from_bits(to_bits(value) & -<uint64_t>condition)
+
+
 cdef inline double vector_exp(double x) noexcept nogil:
     """exp(x) to about 1 ulp, with x clamped to [-700, 700] so that the result is a normal number."""
     x = -700.0 if x < -700.0 else x
@@ -111,3 +116,9 @@ cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexc
     for i in range(runs * LANES, count):
         tail += a[i] * b[i]
     return lane_total(lanes) + tail
+
+
+cdef inline void add_multiple(double* target, double factor, const double* source, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        target[i] += factor * source[i]

@@ -11,7 +11,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemv
 
-from simd cimport LANES, dot, from_bits, lane_total
+from simd cimport LANES, add_multiple, dot, from_bits, lane_total
 
 cdef enum:
     # In place of a pinned row. An idle edge changes the fit at no row, so the terms are dependent.
@@ -100,12 +100,6 @@ cdef inline double small_dot(const double* a, const double* b, Py_ssize_t count)
     for i in range(count):
         total += a[i] * b[i]
     return total
-
-
-cdef inline void add_multiple(double* target, double factor, const double* source, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        target[i] += factor * source[i]
 
 
 cdef Py_ssize_t find_turn(Crossing* crossings, Py_ssize_t count, double descent) noexcept nogil:

@@ -1,7 +1,5 @@
 """The protocol between mixers and candidates.
 
-from armfast.support.records import frozen
-from typing import NamedTuple
 An estimator is *prepared* once, from the x of all rows, into a `Learner`. The learner is then fitted on any subset of
 the rows. Learners that can share work across splits, or with their siblings, name a `Family` that does it.
 """

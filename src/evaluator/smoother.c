@@ -1,6 +1,5 @@
 /* ---- Smoothers: the local mean, or local plane, of the training rows under a Gaussian kernel. ---- */
 
-#define HAS_SMOOTHER
 #define MAX_SLOPES 64
 #define SMOOTHER_TILE 64
 
