@@ -6,8 +6,8 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport M_PI, cos, fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
-from scipy.linalg.cython_blas cimport dgemm
 
+from matrices cimport Operand, multiply
 from simd cimport vector_exp
 
 import numpy as np
@@ -22,19 +22,6 @@ cdef enum:
 cdef double BOX_WIDTH = 4.0  # in the kernel's unit, which is at most a bandwidth
 cdef double REACH = 9.0  # in bandwidths; the kernel is 3e-18 there
 cdef double INTERPOLATION_ERROR = 1e-14  # as a share of the kernel's peak
-
-
-cdef inline void multiply(
-    bint transposed, int rows, int inner, int columns, const double* left, int left_stride, const double* right,
-    double keep, double* out, int out_stride,
-) noexcept nogil:
-    """out = keep * out + left @ right, in C order. `left` may be stored transposed."""
-    cdef double one = 1.0
-    cdef char plain = b"N", turned = b"T"
-    dgemm(
-        &plain, &turned if transposed else &plain, &columns, &rows, &inner, &one, <double*>right, &columns,
-        <double*>left, &left_stride, &keep, out, &out_stride,
-    )
 
 
 cdef inline Py_ssize_t nodes_needed(double width, Py_ssize_t powers, Py_ssize_t most) noexcept nogil:
@@ -170,6 +157,7 @@ cdef class Boxes:
         self, Py_ssize_t box, double* at_points, Py_ssize_t total, double* at_all_nodes, int columns, bint to_nodes
     ) noexcept:
         cdef double basis[BOX_NODES * BOX_POINTS]
+        cdef Operand weights = Operand(&basis[0], BOX_POINTS, not to_nodes)
         cdef double* at_nodes
         cdef Py_ssize_t first, node
         cdef int count, size
@@ -181,9 +169,9 @@ cdef class Boxes:
                 if size < count:
                     tabulate_lagrange(self.places + node, size, &self.points[first], count, basis)
                 if size < count and to_nodes:
-                    multiply(False, size, count, columns, basis, BOX_POINTS, at_points, 0.0, at_nodes, columns)
+                    multiply(size, count, columns, weights, Operand(at_points, columns, False), 0.0, at_nodes, columns)
                 elif size < count:
-                    multiply(True, count, size, columns, basis, BOX_POINTS, at_nodes, 0.0, at_points, columns)
+                    multiply(count, size, columns, weights, Operand(at_nodes, columns, False), 0.0, at_points, columns)
                 elif to_nodes:
                     memcpy(at_nodes, at_points, count * columns * sizeof(double))
                 else:
@@ -215,6 +203,7 @@ cdef void sum_tile(
 ) noexcept nogil:
     cdef double padded[TILE_TARGETS]
     cdef double values[TILE_SOURCES * TILE_TARGETS]
+    cdef Operand weights = Operand(&values[0], TILE_TARGETS, True)
     cdef double distance, per_bandwidth = 1 / kernel.bandwidth, per_unit = 1 / kernel.unit
     cdef Py_ssize_t i, j, power
     for i in range(TILE_TARGETS):
@@ -228,8 +217,8 @@ cdef void sum_tile(
             for i in range(TILE_TARGETS):
                 values[j * TILE_TARGETS + i] *= (sources[j] - padded[i]) * per_unit
         multiply(
-            True, size, count, kernel.columns, values, TILE_TARGETS, charges, keep, out + power * kernel.columns,
-            kernel.powers * kernel.columns,
+            size, count, kernel.columns, weights, Operand(charges, kernel.columns, False), keep,
+            out + power * kernel.columns, kernel.powers * kernel.columns,
         )
 
 

@@ -18,9 +18,9 @@ def product(left: Floats, right: Floats) -> Floats:
     return out
 
 
-def gram(matrix: Floats) -> Floats:
-    """Return matrix @ matrix.T."""
-    out = np.zeros((len(matrix), len(matrix)))
+def gram(matrix: Floats, out: Floats | None = None) -> Floats:
+    """Return matrix @ matrix.T, added to `out` if that is given."""
+    out = np.zeros((len(matrix), len(matrix))) if out is None else out
     if matrix.size:
         blas.gram(*_stored(matrix), out)
     return out

@@ -36,9 +36,19 @@ def test_loss_and_slope_equal_the_formula(rows, features, hidden):
     at = rng.normal(size=objective.size)
     steps = 1e-5 * np.eye(len(at))
     slope = [(half_loss(at + step, *problem) - half_loss(at - step, *problem)) / 2e-5 for step in steps]
-    for found in objective.with_slope(at), objective.with_curvature(at):
-        assert_allclose(found[0], half_loss(at, *problem), rtol=1e-12)
-        assert_allclose(found[1], slope, rtol=1e-6, atol=1e-6)
+    found = objective.loss.with_slope(at)
+    assert_allclose(found[0], half_loss(at, *problem), rtol=1e-12)
+    assert_allclose(found[1], slope, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "hidden"), [(20, 1), (129, 2), (700, 9)])
+def test_a_long_descent_ends_where_the_slope_vanishes(rows, hidden):
+    X, y = draw(rows)
+    problem, rng = (X.T.copy(), y, np.linspace(0.5, 2, rows), hidden, 0.3), np.random.default_rng(0)
+    objective = Objective(*problem)
+    at = rng.normal(size=objective.size)
+    assert_allclose(objective.loss.descend(at, 2000, 0.0, 1), 2 * half_loss(at, *problem), rtol=1e-12)
+    assert_allclose(objective.loss.with_slope(at)[1], 0, atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -8,7 +8,9 @@ from armfast.support.products import dot, gram, product
 LAYOUTS = [np.ascontiguousarray, np.asfortranarray, lambda matrix: matrix.repeat(2, axis=1)[:, ::2]]
 
 
-@pytest.mark.parametrize(("rows", "inner", "columns"), [(3, 5, 4), (1, 5, 1), (4, 1, 3), (3, 0, 2), (0, 2, 2)])
+@pytest.mark.parametrize(
+    ("rows", "inner", "columns"), [(3, 5, 4), (1, 5, 1), (4, 1, 3), (3, 0, 2), (0, 2, 2), (34, 1100, 2), (35, 9, 2)]
+)
 def test_products_equal_numpys_in_any_layout(rows, inner, columns):
     rng = np.random.default_rng(0)
     left, right, vector = rng.normal(size=(rows, inner)), rng.normal(size=(inner, columns)), rng.normal(size=inner)
