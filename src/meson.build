@@ -32,9 +32,11 @@ translate = cython + [
   '-X', f'boundscheck=@checks@,initializedcheck=@checks@,wraparound=False,cdivision=True,auto_pickle=False',
   '@INPUT@', '-o', '@OUTPUT@',
 ]
+# Cython also enters a module in `sys.modules` under this name. A bare one would hide the user's own `network`.
 sources = {}
 foreach name : loops + ['cpu']
-  sources += {name: custom_target(input: name + '.pyx', output: name + '.c', depfile: name + '.c.dep', command: translate)}
+  sources += {name: custom_target(input: name + '.pyx', output: name + '.c', depfile: name + '.c.dep',
+    command: translate + ['--module-name', 'armfast._native.' + name])}
 endforeach
 
 foreach name, source : {'_cyutility': runtime, 'cpu': sources['cpu']}

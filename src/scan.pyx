@@ -1,6 +1,8 @@
 """Single passes over the user's numbers."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
+
+from simd cimport dot, total
 
 cdef enum:
     RUN = 64
@@ -60,3 +62,30 @@ def are_ordinary(const double[:, ::1] bounds, double largest, double least_sprea
         if not size <= largest or 0 < spread <= max(least_spread, least_relative_spread * size):
             return False
     return True
+
+
+def mean_and_spread(const double[::1] values, const double[::1] weight):
+    """Return the mean, which is exact for a constant, and the standard deviation. `weight` may be None."""
+    cdef const double* weights = NULL
+    cdef double mean, spread
+    if weight is not None:
+        weights = &weight[0]
+    with nogil:
+        mean = values[0] + mean_gap(&values[0], weights, values.shape[0], values[0], False)
+        spread = sqrt(mean_gap(&values[0], weights, values.shape[0], mean, True))
+    return mean, spread
+
+
+cdef double mean_gap(
+    const double* values, const double* weight, Py_ssize_t count, double centre, bint is_squared
+) noexcept nogil:
+    cdef double gaps[4 * RUN]
+    cdef double summed = 0
+    cdef Py_ssize_t start = 0, size, i
+    while start < count:
+        size = min(4 * <Py_ssize_t>RUN, count - start)
+        for i in range(size):
+            gaps[i] = (values[start + i] - centre) * (values[start + i] - centre if is_squared else 1)
+        summed += total(gaps, size) if weight == NULL else dot(gaps, weight + start, size)
+        start += size
+    return summed / (count if weight == NULL else total(weight, count))

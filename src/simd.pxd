@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 cdef enum:
     # Sums are kept in this many separate lanes: without -ffast-math the compiler may not reorder one sum.
     LANES = 16
+    QUARTER = LANES // 4
     LOWEST_EXP2 = -600  # `rough_exp2` raises exponents to this, so that a result times y is still a normal number
 
 
@@ -97,11 +98,26 @@ cdef inline Py_ssize_t count_missing(const double* values, Py_ssize_t count) noe
 
 
 cdef inline double lane_total(const double* lanes) noexcept nogil:
-    cdef double total = 0.0
-    cdef Py_ssize_t lane
+    """By halves, so that the additions do not each wait for the last."""
+    cdef double quarters[QUARTER]
+    cdef Py_ssize_t i
+    for i in range(QUARTER):
+        quarters[i] = (lanes[i] + lanes[i + 2 * QUARTER]) + (lanes[i + QUARTER] + lanes[i + 3 * QUARTER])
+    return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
+
+
+cdef inline double total(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef double lanes[LANES]
+    cdef double tail = 0.0
+    cdef Py_ssize_t i, lane, runs = count // LANES
     for lane in range(LANES):
-        total += lanes[lane]
-    return total
+        lanes[lane] = 0.0
+    for i in range(runs):
+        for lane in range(LANES):
+            lanes[lane] += values[i * LANES + lane]
+    for i in range(runs * LANES, count):
+        tail += values[i]
+    return lane_total(lanes) + tail
 
 
 cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:

@@ -11,7 +11,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemv
 
-from simd cimport LANES, add_multiple, dot, from_bits, lane_total
+from simd cimport LANES, add_multiple, dot, from_bits, to_bits, total
 
 cdef enum:
     # In place of a pinned row. An idle edge changes the fit at no row, so the terms are dependent.
@@ -93,13 +93,13 @@ def disturb(const double[:, ::1] design, const double[::1] y, double typical, do
 
 
 cdef inline double small_dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
-    cdef double total = 0.0
+    cdef double product = 0.0
     cdef Py_ssize_t i
     if count >= LANES:
         return dot(a, b, count)
     for i in range(count):
-        total += a[i] * b[i]
-    return total
+        product += a[i] * b[i]
+    return product
 
 
 cdef Py_ssize_t find_turn(Crossing* crossings, Py_ssize_t count, double descent) noexcept nogil:
@@ -143,7 +143,7 @@ cdef class Simplex:
     cdef double* residual
     cdef double* side  # the cost with the residual's sign, or 0 at a pinned row
     cdef double* speed  # of the fit at each row, along the chosen edge
-    cdef double* step  # to each row's crossing
+    cdef double* bend  # at each row's crossing, or 0 if that is out of reach
     cdef double* edges  # edges × terms
     cdef double* pull  # the rows' sum, weighted by `side`
     cdef double* one_row
@@ -165,8 +165,8 @@ cdef class Simplex:
         self.residual = self.cost + padded
         self.side = self.residual + padded
         self.speed = self.side + padded
-        self.step = self.speed + padded
-        self.edges = self.step + padded
+        self.bend = self.speed + padded
+        self.edges = self.bend + padded
         self.pull = self.edges + terms * terms
         self.one_row = self.pull + terms
         self.chosen = self.pinned + terms
@@ -294,7 +294,7 @@ cdef class Simplex:
         cdef double slope = small_dot(self.pull, edge, self.terms)
         cdef double length = sqrt(small_dot(edge, edge, self.terms))
         cdef double descent = (fabs(slope) - (0.0 if released == LOOSE else self.cost[released])) / length
-        self.measure_steps(edge, copysign(1.0, slope) / length)
+        self.measure_speeds(edge, copysign(1.0, slope) / length)
         count = self.collect_crossings(descent)
         if count == 0 or (released == LOOSE and dot(self.speed, self.speed, self.rows) < IDLE_SPEED * IDLE_SPEED):
             self.pinned[k] = IDLE
@@ -308,54 +308,53 @@ cdef class Simplex:
             self.set_side(released, copysign(self.cost[released], -slope))
         self.pin(k, self.crossings[turn].row)
 
-    cdef void measure_steps(self, double* edge, double factor) noexcept nogil:
-        cdef const double* residual = self.residual
-        cdef const double* side = self.side
+    cdef void measure_speeds(self, double* edge, double factor) noexcept nogil:
+        cdef const double* term = self.design
         cdef double* speed = self.speed
-        cdef double* step = self.step
-        cdef double distance, least = LEAST_PIVOT, zero = 0.0
+        cdef double first, second, zero = 0.0
         cdef int rows = <int> self.padded, terms = <int> self.terms, one = 1
-        cdef Py_ssize_t i
-        if terms <= FEW_TERMS:
-            memset(speed, 0, rows * sizeof(double))
-            for i in range(terms):
-                add_multiple(speed, factor * edge[i], self.design + i * rows, rows)
-        else:
+        cdef Py_ssize_t i, j
+        if terms > FEW_TERMS:
             dgemv("N", &rows, &terms, &factor, self.design, &rows, edge, &one, &zero, speed, &one)
-        for i in range(self.padded):
-            distance = fabs(residual[i] / speed[i])
-            step[i] = distance if side[i] * speed[i] > least else INFINITY
+            return
+        first = factor * edge[0] * (terms % 2)
+        for i in range(rows):
+            speed[i] = first * term[i]
+        for j in range(terms % 2, terms, 2):  # two terms at a time, which halves the stores
+            term, first, second = self.design + j * rows, factor * edge[j], factor * edge[j + 1]
+            for i in range(rows):
+                speed[i] += first * term[i] + second * term[rows + i]
 
     cdef Py_ssize_t collect_crossings(self, double descent) noexcept nogil:
         """List enough of the nearest crossings to end the descent. Most steps are short, and pass only a few."""
-        cdef const double* step = self.step
+        cdef const double* bend = self.bend
         cdef Py_ssize_t* near = self.near
-        cdef Py_ssize_t rows = self.rows, count = 0, attempt, i, row
+        cdef Py_ssize_t count = 0, attempt, i, row
         cdef double reach = self.reach
-        for attempt in range(5):
-            if reach == INFINITY or self.bends_within(reach) > descent:
+        for attempt in range(6):
+            if self.find_bends(reach if attempt < 5 else INFINITY) > descent:
                 break
-            reach = INFINITY if attempt == 4 else 3.0 * reach
-        for i in range(rows):
+            reach *= 3.0
+        for i in range(self.rows):
             near[count] = i
-            count += step[i] < reach
+            count += to_bits(bend[i]) != 0
         for i in range(count):
             row = near[i]
-            self.crossings[i] = Crossing(step[row], 2.0 * self.side[row] * self.speed[row], row)
+            self.crossings[i] = Crossing(fabs(self.residual[row] / self.speed[row]), bend[row], row)
         return count
 
-    cdef double bends_within(self, double reach) noexcept nogil:
-        cdef double lanes[LANES]
-        cdef double bend
-        cdef Py_ssize_t block, lane, i
-        for lane in range(LANES):
-            lanes[lane] = 0.0
-        for block in range(self.padded // LANES):
-            for lane in range(LANES):
-                i = block * LANES + lane
-                bend = self.side[i] * self.speed[i]
-                lanes[lane] += bend if self.step[i] < reach else 0.0
-        return 2.0 * lane_total(lanes)
+    cdef double find_bends(self, double reach) noexcept nogil:
+        """Fill `bend` for a step of this length, and return its sum."""
+        cdef const double* residual = self.residual
+        cdef const double* side = self.side
+        cdef const double* speed = self.speed
+        cdef double* bend = self.bend
+        cdef double push, least = LEAST_PIVOT
+        cdef Py_ssize_t i
+        for i in range(self.padded):
+            push = side[i] * speed[i]
+            bend[i] = 2.0 * push if (push > least) & (fabs(residual[i]) < reach * fabs(speed[i])) else 0.0
+        return total(bend, self.padded)
 
     cdef void pin(self, Py_ssize_t k, Py_ssize_t i) noexcept nogil:
         cdef Py_ssize_t terms = self.terms, other, j

@@ -32,3 +32,8 @@ def test_heavy_modules_wait_for_first_use(tmp_path):
 
 def test_the_version_is_the_distributions():
     assert af.__version__ == version("armfast")
+
+
+def test_compiled_modules_take_no_top_level_name():
+    ours = {name for name, module in list(sys.modules.items()) if getattr(module, "__name__", "").startswith("armfast")}
+    assert {name.partition(".")[0] for name in ours} <= {"armfast", "_cyutility"}  # the second is Cython's own

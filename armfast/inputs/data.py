@@ -1,10 +1,10 @@
 """Training rows, once they are checked."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from armfast._native import scan
 from armfast.inputs.schema import Schema
 from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices
@@ -50,27 +50,27 @@ class Data:
     def root_weight(self) -> Floats:
         return self.weight_or_ones if self.weight is None else np.sqrt(self.weight)
 
-    @cached
+    @property
     def y_mean(self) -> float:
         """Exact for a constant y. Subtract it before summing squares, as y may have a large offset."""
-        return float(self.y[0]) + self._mean(self.y - self.y[0])
+        return self._y_moments[0]
 
-    @cached
+    @property
     def y_spread(self) -> float:
         """The weighted standard deviation."""
-        return math.sqrt(self._mean(np.square(self.y - self.y_mean)))
+        return self._y_moments[1]
 
     @cached
     def smallest_scale(self) -> float:
         """Residuals below this are rounding error, so all fits that reach it count as equally exact."""
-        return max(1e-9 * self.y_spread, 16 * EPSILON * abs(self.y_mean)) or limits.SMALLEST_SPREAD
+        mean, spread = self._y_moments
+        return max(1e-9 * spread, 16 * EPSILON * abs(mean)) or limits.SMALLEST_SPREAD
 
     def level_shares(self, column: int, levels: int) -> Floats:
         """Return each level's share of the weight."""
         totals = np.bincount(self.x[:, column].astype(np.int64), self.weight, minlength=levels)
         return totals / totals.sum()
 
-    def _mean(self, values: Floats) -> float:
-        if self.weight is None:
-            return float(values.sum()) / len(values)
-        return float(values @ self.weight / self.weight.sum())
+    @cached
+    def _y_moments(self) -> tuple[float, float]:
+        return scan.mean_and_spread(self.y, self.weight)

@@ -4,7 +4,7 @@ import copy
 import inspect
 import reprlib
 from collections.abc import Iterator
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from typing import Any, Self, TypeVar, dataclass_transform
 
@@ -63,18 +63,18 @@ class Parameters:
         return self
 
     def __repr__(self) -> str:
-        given = ((each, getattr(self, each.name)) for each in self._shown_fields())
-        shown = [
-            _show(value) if each.default is MISSING else f"{each.name}={_show(value)}"
-            for each, value in given
-            if value is not each.default and (type(value) is not type(each.default) or value != each.default)
-        ]
+        shown = []
+        for name, default in self._defaults():
+            value = getattr(self, name)
+            if value is not default and (type(value) is not type(default) or value != default):
+                text = f"{value:.6g}" if isinstance(value, float) else _brief.repr(value)
+                shown.append(text if default is MISSING else f"{name}={text}")
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @classmethod
     @cache
-    def _shown_fields(cls) -> list[Field[Any]]:
-        return sorted(fields(cls), key=lambda each: bool(each.kw_only))
+    def _defaults(cls) -> list[tuple[str, Any]]:
+        return [(each.name, each.default) for each in sorted(fields(cls), key=lambda each: bool(each.kw_only))]
 
     @classmethod
     @cache
@@ -87,9 +87,12 @@ class Parameters:
 
     def __sklearn_clone__(self) -> Self:
         given = self.get_params(deep=False)
-        twin = type(self)(**{name: value if _is_shared(name, value) else clone(value) for name, value in given.items()})
-        if "_requests" in vars(self):
-            vars(twin)["_requests"] = vars(self)["_requests"]
+        for name, value in given.items():
+            if not _is_shared(name, value):
+                given[name] = clone(value)
+        twin = type(self)(**given)
+        if hasattr(self, "_requests"):
+            vars(twin)["_requests"] = self._requests
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -105,10 +108,6 @@ class Parameters:
         twin = memo[id(self)] = copy.copy(self)
         vars(twin).update(copy.deepcopy({k: v for k, v in vars(self).items() if not _is_shared(k, v)}, memo))
         return twin
-
-
-def _show(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else _brief.repr(value)
 
 
 def _is_shared(name: str, value: Any) -> bool:
