@@ -10,7 +10,7 @@ With an odd number of rows, a pair may have one *spare* row, which neither split
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 
 from simd cimport count_missing, vector_exp
 
@@ -41,48 +41,6 @@ def estimate(const double[:, ::1] sums, bint is_linear, const double[::1] floors
             out[i] = local_fit(is_linear, &sums[i, 0], floors[i])
             missing += out[i] != out[i]
     return missing
-
-
-def are_complements(const uint8_t[:, ::1] roles, uint8_t both):
-    """Return whether the roles of each unit in splits 2k and 2k + 1 add up to `both`."""
-    cdef const uint8_t* flat = &roles[0, 0]
-    cdef uint8_t differences = roles.shape[1] % 2
-    cdef Py_ssize_t pair
-    for pair in range(roles.shape[0] * roles.shape[1] // 2):
-        differences |= (flat[2 * pair] + flat[2 * pair + 1]) ^ both
-    return differences == 0
-
-
-def find_spares(const uint8_t[:, ::1] roles, uint8_t both, uint8_t neither, int64_t[::1] out):
-    """Return whether each pair's roles add up to `both` but for one unit's, at `neither`. Write those units."""
-    cdef Py_ssize_t unit, pair, found = 0
-    cdef int total
-    out[:] = -1
-    for unit in range(roles.shape[0]):
-        for pair in range(out.shape[0]):
-            total = roles[unit, 2 * pair] + roles[unit, 2 * pair + 1]
-            if total == both:
-                continue
-            if total != neither or out[pair] >= 0:
-                return False
-            out[pair] = unit
-            found += 1
-    return 2 * found == roles.shape[1]
-
-
-def fill_masks(const uint8_t[:, ::1] roles, uint8_t train, bint is_paired, double[:, ::1] masks):
-    """Write the mask of each split, or of each pair. Any masks after those pick all rows."""
-    cdef Py_ssize_t unit, cell, step = 1 + is_paired, cells = roles.shape[1] // step
-    cdef double[2] choices = [0, 1]
-    cdef const uint8_t* given
-    cdef double* mask
-    with nogil:
-        for unit in range(roles.shape[0]):
-            given, mask = &roles[unit, 0], &masks[unit, 0]
-            for cell in range(cells):
-                mask[cell] = choices[given[step * cell] == train]
-            for cell in range(cells, masks.shape[1]):
-                mask[cell] = 1.0
 
 
 cdef struct Row:

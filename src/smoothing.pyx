@@ -6,6 +6,8 @@ from libc.stdint cimport int64_t, uint8_t
 from spline_filter cimport Knot, Spline, smooth
 from spline_penalty cimport penalty_by_gcv, penalty_for_df
 
+import numpy as np
+
 cdef enum:
     # Past this many rows, a knot takes neighbours that are within 1 / CELLS of both the rows and the range.
     CELLS = 4096
@@ -26,8 +28,8 @@ cdef struct Rows:
     const double* weight
 
 
-cdef void pool(Rows rows, const int64_t* chosen, Py_ssize_t count, Spline* spline) noexcept nogil:
-    """Make the knots of the chosen rows."""
+cdef void pool(Rows rows, const int64_t* chosen, Py_ssize_t count, Spline* spline, int* owners) noexcept nogil:
+    """Make the knots of the chosen rows, and write the knot of each to `owners`."""
     cdef double span = rows.x[chosen[count - 1]] - rows.x[chosen[0]], x, tie = TIE * span, width = span / CELLS
     cdef double squares = 0, total = 0
     cdef Py_ssize_t start = 0, stop, most = (count + CELLS - 1) // CELLS
@@ -37,12 +39,12 @@ cdef void pool(Rows rows, const int64_t* chosen, Py_ssize_t count, Spline* splin
     while start < count:
         knot.x = knot.last_x = rows.x[chosen[start]]
         knot.y, knot.weight = rows.y[chosen[start]] - spline.y_origin, max(rows.weight[chosen[start]], LIGHTEST)
-        stop = start + 1
+        stop, owners[start] = start + 1, <int>(knot - spline.knots)
         while stop < count:
             x = rows.x[chosen[stop]]
             if x > knot.last_x and x - knot.x > (width if stop - start < most else tie):
                 break
-            knot.last_x = x
+            knot.last_x, owners[stop] = x, owners[start]
             stop += 1
         if stop > start + 1:
             average(rows, chosen + start, stop - start, knot, spline)
@@ -95,11 +97,11 @@ cdef void join_knots(Spline* spline) noexcept nogil:
     knot.quadratic = knot.cubic = 0
 
 
-cdef inline double next_residual(const Spline* spline, Py_ssize_t* place, double x, double y) noexcept nogil:
-    """Return the residual of the next row by x. `place` follows the last knot at or below it."""
-    cdef Py_ssize_t after = min(place[0] + 1, spline.count - 1)
-    place[0] += (after - place[0]) & (spline.knots[after].x <= x)
-    cdef const Knot* knot = spline.knots + place[0]
+cdef inline double residual_near(const Spline* spline, Py_ssize_t place, double x, double y) noexcept nogil:
+    """Return the residual of a row that is among those of the knot at `place`, or between them and the next knot."""
+    cdef const Knot* knot = spline.knots + place
+    if x < knot.x and place > 0:
+        knot -= 1
     cdef double d = x - knot.x
     cdef double rise = d * (knot.slope + (d * (knot.quadratic + d * knot.cubic) if d >= 0 else 0))
     return y - spline.y_origin - knot.y + knot.residual - rise
@@ -124,19 +126,19 @@ def fit(
     """
     cdef Spline spline
     cdef double spare, factor, residual, share, slack
-    cdef Py_ssize_t i, row, place = 0
-    cdef Knot* own_knot = <Knot*>&table[0, 0]
-    spline.knots = own_knot
+    cdef Py_ssize_t i, row
+    cdef const Knot* own_knot
+    cdef int[::1] owners = np.empty(order.shape[0], dtype=np.intc)
+    spline.knots = <Knot*>&table[0, 0]
     with nogil:
-        pool(Rows(&x[0], &y[0], &weight[0]), &order[0], order.shape[0], &spline)
+        pool(Rows(&x[0], &y[0], &weight[0]), &order[0], order.shape[0], &spline, &owners[0])
         penalty = choose_penalty(&spline, df, penalty)
         spare = smooth(&spline, penalty)
         join_knots(&spline)
         factor = inflation(&spline, spare)
         for i in range(order.shape[0]):
-            row = order[i]
-            own_knot += x[row] > own_knot.last_x
-            residual = next_residual(&spline, &place, x[row], y[row])
+            row, own_knot = order[i], spline.knots + owners[i]
+            residual = residual_near(&spline, owners[i], x[row], y[row])
             share = max(weight[row], LIGHTEST) / own_knot.weight
             slack = 1 - share + share * own_knot.slack
             residuals[0, row], residuals[1, row] = inflate(residual, factor), residual / slack if slack > 0 else NAN
@@ -145,28 +147,31 @@ def fit(
 
 def split_residuals(
     const double[::1] x, const double[::1] y, const double[::1] weight, const int64_t[::1] order,
-    const uint8_t[:, :] is_training, double df, double penalty, double[:, ::1] table, int64_t[::1] chosen,
-    double[:, :] out,
+    const uint8_t[:, :] is_training, double df, double penalty, double[:, ::1] table, double[:, :] out,
 ):
     """Fit each split as `fit` does. The vectors are sorted, and `order` holds their places in the matrices.
 
-    Those are rows x splits. A training row's residual is multiplied by sqrt(n / (n - df)). `chosen` is work space.
+    Those are rows x splits. A training row's residual is multiplied by sqrt(n / (n - df)).
     """
     cdef Spline spline
-    cdef Py_ssize_t split, i, count, place
-    cdef double residual
+    cdef Py_ssize_t split, i, count
+    cdef uint8_t trains
+    cdef int64_t[::1] chosen = np.empty(x.shape[0], dtype=np.int64)
+    cdef int[::1] owners = np.zeros(1 + x.shape[0], dtype=np.intc)  # the first is for rows before all that train
     cdef double factors[2]
     spline.knots, factors[0] = <Knot*>&table[0, 0], 1
     with nogil:
         for split in range(is_training.shape[1]):
-            count = place = 0
+            count = 0
             # No processor could predict a branch on the mask, so these loops have none.
             for i in range(x.shape[0]):
                 chosen[count] = i
                 count += is_training[order[i], split]
-            pool(Rows(&x[0], &y[0], &weight[0]), &chosen[0], count, &spline)
+            pool(Rows(&x[0], &y[0], &weight[0]), &chosen[0], count, &spline, &owners[1])
             factors[1] = inflation(&spline, smooth(&spline, choose_penalty(&spline, df, penalty)))
             join_knots(&spline)
+            count = 0
             for i in range(x.shape[0]):
-                residual = next_residual(&spline, &place, x[i], y[i])
-                out[order[i], split] = inflate(residual, factors[is_training[order[i], split]])
+                trains = is_training[order[i], split]
+                count += trains
+                out[order[i], split] = inflate(residual_near(&spline, owners[count], x[i], y[i]), factors[trains])

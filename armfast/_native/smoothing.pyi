@@ -13,6 +13,5 @@ def split_residuals(
     df: float,
     penalty: float,
     table: Floats,
-    chosen: Indices,
     out: Floats,
 ) -> None: ...

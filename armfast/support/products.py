@@ -6,8 +6,8 @@ runs several times slower than on one thread. These keep to SciPy's, and release
 
 import numpy as np
 
-from armfast._native import blas
-from armfast.support.arrays import Floats
+from armfast._native import blas, masks
+from armfast.support.arrays import Bytes, Floats
 
 
 def product(left: Floats, right: Floats) -> Floats:
@@ -24,6 +24,11 @@ def gram(matrix: Floats, out: Floats | None = None) -> Floats:
     if matrix.size:
         blas.gram(*_stored(matrix), out)
     return out
+
+
+def add_role_totals(values: Floats, roles: Bytes, wanted: int, out: Floats) -> None:
+    """Add values @ (roles & wanted != 0) to `out`, with no matrix of floats for the roles."""
+    masks.add_totals(*_stored(values), roles, wanted, out)
 
 
 def dot(values: Floats, vector: Floats) -> Floats:

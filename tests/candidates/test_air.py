@@ -92,7 +92,7 @@ def test_blocks_through_blas_equal_gram_schmidt(rows, count, skew):
     model = af.AIR(1, truncation={0: count, 1: 3, 2: 2})
     expected = model.fit(X, y).predict(X), model.leverage_
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(orthogonal, "_CELLS_IN_CACHE", 0)
+        patch.setattr(orthogonal, "CELLS_IN_CACHE", 0)
         assert_allclose([model.fit(X, y).predict(X), model.leverage_], expected, atol=1e-7)
     assert round(model.leverage_.sum(), 6) == 1 + count + 3 + 1
 
@@ -101,7 +101,7 @@ def test_search_is_the_same_without_a_table(monkeypatch):
     X, y = with_levels()
     expected = af.AIR().fit(X, y, 1 + X["a"]).predict(X)
     monkeypatch.setattr(design, "_LARGEST_TABLE", 0)
-    monkeypatch.setattr(design, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(design, "CELLS_IN_CACHE", 1)
     assert_allclose(af.AIR().fit(X, y, 1 + X["a"]).predict(X), expected, atol=1e-10)
 
 

@@ -16,7 +16,7 @@ from samples import wavy
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("group_count", [None, 2, 37])
 def test_standard_errors_equal_statsmodels(weighted, group_count, monkeypatch):
-    monkeypatch.setattr(sweeps, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(sweeps, "CELLS_IN_CACHE", 1)
     X, y = wavy(200)
     rng, truncation = np.random.default_rng(1), {(0,): 3, (1,): 2, (0, 1): 3}
     weight = rng.uniform(1, 9, 200) if weighted else np.ones(200)

@@ -7,10 +7,9 @@ import numpy as np
 
 from armfast._native import series_qr
 from armfast.candidates.air.catalogue import Catalogue
-from armfast.candidates.explain.sweeps import CHUNK_CELLS
 from armfast.forms.series import Terms
 from armfast.inputs.data import Data
-from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.arrays import CELLS_IN_CACHE, Floats, Indices, chunks
 
 _LARGEST_TABLE = 1_000_000
 _CELLS_PER_CALL = 40_000_000
@@ -57,7 +56,7 @@ class Design:
     def chunks(self, terms: Terms) -> Iterator[tuple[slice, Floats]]:
         """Yield each chunk of rows with its design. The next chunk overwrites it."""
         source = terms if self.table is None else self.table.slots(terms)
-        height = min(len(self.data), max(64, CHUNK_CELLS // len(terms)))
+        height = min(len(self.data), max(64, CELLS_IN_CACHE // len(terms)))
         cells = np.empty(len(terms) * height)
         for rows in chunks(len(self.data), height):
             out = cells[: len(terms) * (rows.stop - rows.start)].reshape(len(terms), -1)

@@ -4,10 +4,9 @@ import numpy as np
 
 from armfast._native import series_qr
 from armfast.support import products
-from armfast.support.arrays import Floats
+from armfast.support.arrays import CELLS_IN_CACHE, Floats
 from armfast.support.interruption import checkpoint
 
-_CELLS_IN_CACHE = 100_000
 _LONGEST_BLOCK = 64
 # A pass through the Gram matrix magnifies rounding errors by its growth. A second pass repairs moderate damage.
 _HARMLESS_GROWTH, _REPAIRABLE_GROWTH = 300.0, 1e9
@@ -16,7 +15,7 @@ _HARMLESS_GROWTH, _REPAIRABLE_GROWTH = 300.0, 1e9
 def orthonormalise(q: Floats, lower: Floats, noise: Floats, start: int, stop: int) -> None:
     """Do what `series_qr.gram_schmidt` does. Large blocks go through BLAS, which reads the old terms only twice."""
     checkpoint()
-    if stop == start + 1 or stop * q.shape[1] <= _CELLS_IN_CACHE:
+    if stop == start + 1 or stop * q.shape[1] <= CELLS_IN_CACHE:
         series_qr.gram_schmidt(q, lower, noise, start, stop)
     elif stop - start > _LONGEST_BLOCK or not _by_cholesky(q, lower, noise, start, stop):
         middle = (start + stop) // 2

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from armfast.forms.series import Terms
-from armfast.support.arrays import Floats, Indices, chunks
-
-CHUNK_CELLS = 100_000
+from armfast.support.arrays import CELLS_IN_CACHE, Floats, Indices, chunks
 
 
 def design_chunks(terms: Terms, x: Floats, *, differentiated: int = -1) -> Iterator[tuple[slice, Floats]]:
     """Yield each chunk of rows with its design, terms × rows."""
-    for rows in chunks(len(x), max(64, CHUNK_CELLS // max(1, len(terms)))):
+    for rows in chunks(len(x), max(64, CELLS_IN_CACHE // max(1, len(terms)))):
         yield rows, terms.design(x[rows], differentiated=differentiated)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armfast._native import aligned, kernel_splits
+from armfast._native import aligned, masks
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.inputs.batch import SCORE, TRAIN, Batch
 from armfast.support.arrays import Bytes, Floats, Indices
@@ -32,13 +32,13 @@ class Masks:
         units = rows.arranged.order if batch.units is None else batch.units[rows.arranged.order]
         roles = np.ascontiguousarray(batch.unit_roles) if splits is None else batch.unit_roles.take(splits, axis=1)
         # A complement's sums come by subtraction, and only on a line is it cheap to mend what that loses.
-        is_paired = rows.is_line and kernel_splits.are_complements(roles, TRAIN + SCORE)
+        is_paired = rows.is_line and masks.are_complements(roles, TRAIN + SCORE)
         may_have_spares = allows_spares and rows.is_line and not is_paired and batch.units is None
         spares = _find_spares(roles) if may_have_spares else None
         is_paired |= spares is not None
         cells = roles.shape[1] // (1 + is_paired)
         values = aligned.empty(len(roles), _padded(cells + is_paired))
-        kernel_splits.fill_masks(roles, TRAIN, is_paired, values)
+        masks.fill_masks(roles, TRAIN, is_paired, values)
         if spares is not None:
             values[spares, np.arange(cells)] = -1
         used = values if is_paired or roles.all() else np.where(roles, values[:, :cells], -1.0)
@@ -74,7 +74,7 @@ class Masks:
 def _find_spares(roles: Bytes) -> Indices | None:
     """Halves of an odd number of rows are complements but for one row, which both splits test."""
     spares = np.empty(roles.shape[1] // 2, dtype=np.int64)
-    return spares if kernel_splits.find_spares(roles, TRAIN + SCORE, 2 * SCORE, spares) else None
+    return spares if masks.find_spares(roles, TRAIN + SCORE, 2 * SCORE, spares) else None
 
 
 def _padded(count: int) -> int:

@@ -14,7 +14,7 @@ from armfast.forms.series import Series, Term
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
 from armfast.model.learner import CELLS_PER_BATCH, Family, SharingFamily, SquareSums, Trained
-from armfast.support.arrays import Floats, Indices
+from armfast.support.arrays import Floats, Indices, distinct
 from armfast.support.interruption import checkpoint
 
 if TYPE_CHECKING:
@@ -76,11 +76,9 @@ class PowerFamily(SharingFamily):
             yield residuals
 
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> SquareSums:
-        is_watched = np.zeros(len(self.data), dtype=bool)
-        is_watched[rows] = True
-        distinct = is_watched.nonzero()[0]
-        columns = self._solver.columns(distinct) if len(rows) else np.zeros((self._solver.size, 0))
-        watched, cells = splits.max(initial=-1) + 1, splits * len(distinct) + distinct.searchsorted(rows)
+        seen, row_of_cell = distinct(rows, len(self.data))
+        columns = self._solver.columns(seen) if len(rows) else np.zeros((self._solver.size, 0))
+        watched, cells = splits.max(initial=-1) + 1, splits * len(seen) + row_of_cell
         each = []
         for chain, rank, combination, train, test in self._solve(batch):
             residuals = combination[:, :watched].T @ (columns if len(self.chains) == 1 else columns[chain])

@@ -7,6 +7,7 @@ import numpy as np
 from armfast._native import least_squares
 from armfast.candidates.least_squares.basis import Basis
 from armfast.inputs.data import Data
+from armfast.support import products
 from armfast.support.arrays import EPSILON, Floats, Indices, chunks
 from armfast.support.caching import cached
 from armfast.support.records import frozen
@@ -89,8 +90,7 @@ def row_chunks(basis: Basis, rows: int) -> Iterator[slice]:
 def gram_of(basis: Basis, data: Data) -> Floats:
     offset, gram = offset_of(basis, data), np.zeros((basis.size + 1,) * 2)
     for rows in row_chunks(basis, len(data)):
-        design = design_with_y(basis, data, offset, rows)
-        gram += design @ design.T
+        products.gram(design_with_y(basis, data, offset, rows), gram)
     return gram
 
 

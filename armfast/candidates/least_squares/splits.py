@@ -1,5 +1,6 @@
 """Least squares on many splits at once. A split is a sum of Gram matrices and one factorisation."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from armfast._native import least_squares
 from armfast.candidates.least_squares.basis import Basis
 from armfast.candidates.least_squares.solve import design_with_y, gram_of, offset_of, row_chunks, solve
-from armfast.inputs.batch import TRAIN, Batch
+from armfast.inputs.batch import TEST, TRAIN, Batch
 from armfast.inputs.data import Data
-from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.arrays import Bytes, Floats, Indices, chunks
+from armfast.support.products import add_role_totals, gram
 from armfast.support.records import frozen
 
 MOST_TERMS = 400  # past this, the Gram matrices of many splits cost more than refitting
@@ -57,16 +59,10 @@ class SplitSolver:
 
     def grams(self, batch: Batch) -> tuple[Floats, Floats]:
         """Return the packed Gram matrices of the training and test rows, each pairs × splits."""
-        if self._unit_grams is not None:
-            sides = batch.unit_roles == TRAIN, batch.unit_roles > TRAIN
-            return self._unit_grams.T @ sides[0].astype(float), self._unit_grams.T @ sides[1].astype(float)
-        left, right = _pairs(self.size)
-        train, test = np.zeros((2, len(left), len(batch)))
-        for rows in chunks(len(self.data), max(64, 200_000 // (len(left) + len(batch)))):
-            columns, roles = self.columns(rows, weighted=True), batch.roles[rows]
-            products = columns[left] * columns[right]
-            train += products @ (roles == TRAIN).astype(float)
-            test += products @ (roles > TRAIN).astype(float)
+        train, test = np.zeros((2, len(_pairs(self.size)[0]), len(batch)))
+        for products, roles in self._products(batch):
+            add_role_totals(products, roles, TRAIN, train)
+            add_role_totals(products, roles, TEST, test)
         return train, test
 
     def solve(self, grams: tuple[Floats, Floats], lengths: Indices, chain: Indices | None = None) -> NestedFits:
@@ -79,6 +75,16 @@ class SplitSolver:
         )
         return NestedFits(combinations, sums[:, 0], sums[:, 1])
 
+    def _products(self, batch: Batch) -> Iterator[tuple[Floats, Bytes]]:
+        """Yield pairs × units for some units, or for some rows, with their roles."""
+        if self._unit_grams is not None:
+            yield self._unit_grams.T, batch.unit_roles
+            return
+        left, right = _pairs(self.size)
+        for rows in chunks(len(self.data), max(64, 200_000 // len(left))):
+            columns = self.columns(rows, weighted=True)
+            yield columns[left] * columns[right], batch.roles[rows]
+
     def _sum_by_unit(self, size: int) -> Floats | None:
         """Return units × pairs, if the splits deal the rows in a few large units."""
         units = self.data.units
@@ -88,10 +94,9 @@ class SplitSolver:
         members = np.split(order, np.cumsum(np.bincount(units))[:-1])
         pairs = _pairs(size)
         grams = np.zeros((len(members), len(pairs[0])))
-        for gram, rows in zip(grams, members, strict=True):
+        for packed, rows in zip(grams, members, strict=True):
             for part in row_chunks(self.basis, len(rows)):
-                columns = self.columns(rows[part], weighted=True)
-                gram += (columns @ columns.T)[pairs]
+                packed += gram(self.columns(rows[part], weighted=True))[pairs]
         return grams
 
 
@@ -102,6 +107,6 @@ def _pairs(size: int) -> tuple[Indices, ...]:
 
 def _unpack(packed: Floats) -> Floats:
     size = int(np.sqrt(2 * len(packed)))
-    gram = np.empty((size, size))
-    gram[_pairs(size)] = gram.T[_pairs(size)] = packed
-    return gram
+    square = np.empty((size, size))
+    square[_pairs(size)] = square.T[_pairs(size)] = packed
+    return square

@@ -9,13 +9,12 @@ from armfast._native import pursuit
 from armfast.candidates.cubics import cubic_pieces, mean_knots, roughness, spline_cubics
 from armfast.candidates.pursuit.sample import Sample
 from armfast.support import products
-from armfast.support.arrays import Floats, Indices, chunks
+from armfast.support.arrays import CELLS_IN_CACHE, Floats, Indices, chunks
 from armfast.support.records import frozen
 
 FREE_MODES = 2  # the constant and the line
 _BENDING = 30.0  # the weight of the second derivative in the roughness, beside the third
 _FARTHEST = 1_000  # no row lies more spans than this beyond the knots, as its products would drown the others'
-_CELLS_IN_CACHE = 100_000
 
 
 @frozen
@@ -83,7 +82,7 @@ class Ridges:
         """Yield, for runs of rows, the live B-splines' values, the first one's place, and the other columns."""
         slopes = self.directions * self.scales[:, None]
         pieces, cubics = cubic_pieces(self.intervals), spline_cubics(self.coefficients)
-        for rows in chunks(len(sample), max(256, _CELLS_IN_CACHE // (dense_size + 5 * len(self)))):
+        for rows in chunks(len(sample), max(256, CELLS_IN_CACHE // (dense_size + 5 * len(self)))):
             features, y, root_weight = sample.features[rows], sample.y[rows], sample.root_weight[rows]
             places, dense = slopes @ sample.columns[:, rows] + self.offsets[:, None], np.empty((len(y), dense_size))
             values, firsts = np.empty((len(y), len(self), 4)), np.empty((len(y), len(self)), dtype=np.int64)

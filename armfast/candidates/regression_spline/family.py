@@ -5,7 +5,7 @@ Each count regresses the residuals of its own fit on all rows, which keeps the s
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from armfast.candidates.least_squares.residuals import inflation
 from armfast.candidates.regression_spline.choice import score
 from armfast.inputs.batch import TRAIN, Batch
 from armfast.inputs.data import Data
-from armfast.model.learner import CELLS_PER_BATCH, Family, SquareSums, Trained
-from armfast.support.arrays import Floats, Indices, chunks
+from armfast.model.learner import Family, SharingFamily, SquareSums, Trained
+from armfast.support.arrays import CELLS_IN_CACHE, Bytes, Floats, Indices, chunks, distinct
+from armfast.support.products import add_role_totals
 
 if TYPE_CHECKING:
     from armfast.candidates.regression_spline.learner import RegressionSplineLearner
@@ -23,10 +24,9 @@ if TYPE_CHECKING:
 _MOST_TERMS = 1_000  # over all counts
 _MOST_UNITS = 1_024  # whose sums are kept
 _LEAST_TEST_SHARE = 1e-5  # of the sum of squares on all rows; a smaller difference has lost too many digits
-_CELLS_IN_CACHE = 100_000
 
 
-class RegressionSplineFamily(Family):
+class RegressionSplineFamily(SharingFamily):
     """Each count has a span of *columns*: its terms, and then its target. A column has SUMS_PER_TERM sums."""
 
     def __init__(self, learners: Sequence["RegressionSplineLearner"], data: Data) -> None:
@@ -51,10 +51,6 @@ class RegressionSplineFamily(Family):
         ]
 
     @property
-    def batch_size(self) -> int:
-        return max(2, min(256, CELLS_PER_BATCH // len(self.data)))
-
-    @property
     def summing_batch_size(self) -> int:
         return self.batch_size if self._unit_sums is None else 256
 
@@ -74,9 +70,9 @@ class RegressionSplineFamily(Family):
         best, changes, train, totals = self._solve(batch)
         whole = _square_sum(totals, changes)
         test = np.where(whole - train >= _LEAST_TEST_SHARE * whole, whole - train, np.nan)
-        distinct, row_of_cell = np.unique(rows, return_inverse=True)
+        seen, row_of_cell = distinct(rows, len(self.data))
         watched = slice(splits.max(initial=-1) + 1)
-        residuals = self._residuals_at(distinct, best[watched], changes[:, watched])[row_of_cell, splits]
+        residuals = self._residuals_at(seen, best[watched], changes[:, watched])[row_of_cell, splits]
         own = train * inflation(batch.counts[0], self._sizes[best])
         return SquareSums(own[None], test[None], residuals[None])
 
@@ -88,11 +84,9 @@ class RegressionSplineFamily(Family):
         rows, splits = batch.counts[0], np.arange(len(batch))
         changes = np.full((len(self._count_of_column), len(batch)), -1.0)
         square_sums, pivots = np.empty((2, len(self._bases), len(batch)))
-        totals = np.empty((len(changes), bsplines.SUMS_PER_TERM))
-        masks = (batch.is_training if self._unit_sums is None else batch.unit_roles == TRAIN).astype(float)
+        totals = np.zeros((len(changes), bsplines.SUMS_PER_TERM))
         for count, columns in enumerate(self._columns):
-            sums, total = self._sum_by_split(count, masks)
-            totals[columns] = total.reshape(-1, bsplines.SUMS_PER_TERM)
+            sums = self._sum_by_split(count, batch, totals[columns].ravel())
             bsplines.solve(sums, changes[columns][:-1], square_sums[count], pivots[count])
         if self.data.weight is not None:
             pivots /= np.exp(batch.totals(np.log(self.data.weight))[0] / rows)
@@ -103,16 +97,20 @@ class RegressionSplineFamily(Family):
         changes[:, ~np.isfinite(scores[best, splits])] = np.nan
         return best, changes, square_sums[best, splits], totals
 
-    def _sum_by_split(self, count: int, masks: Floats) -> tuple[Floats, Floats]:
-        """Return one count's sums × splits, and its sums over all rows."""
+    def _sum_by_split(self, count: int, batch: Batch, totals: Floats) -> Floats:
+        """Return one count's sums × splits, and add its sums over all rows to `totals`."""
+        sums = np.zeros((len(totals), len(batch)))
+        for by_unit, roles in self._sums_with_roles(count, batch):
+            add_role_totals(by_unit.T, roles, TRAIN, sums)
+            totals += by_unit.sum(axis=0)
+        return sums
+
+    def _sums_with_roles(self, count: int, batch: Batch) -> Iterator[tuple[Floats, Bytes]]:
         if self._unit_sums is not None:
-            return self._unit_sums[count].T @ masks, self._unit_sums[count].sum(axis=0)
-        sums: Any = 0
-        totals: Any = 0
-        for rows in chunks(len(masks), _CELLS_IN_CACHE // (bsplines.SUMS_PER_TERM * self._bases[count].size)):
-            by_row = self._sum_by_unit(count, rows, np.arange(rows.stop - rows.start))
-            sums, totals = by_row.T @ masks[rows] + sums, by_row.sum(axis=0) + totals
-        return sums, totals
+            yield self._unit_sums[count], batch.unit_roles
+            return
+        for rows in chunks(len(self.data), CELLS_IN_CACHE // (bsplines.SUMS_PER_TERM * self._bases[count].size)):
+            yield self._sum_by_unit(count, rows, np.arange(rows.stop - rows.start)), batch.roles[rows]
 
     def _sum_by_unit(self, count: int, rows: slice, units: Indices) -> Floats:
         basis, coefficients = self._bases[count], self._solutions[count].coefficients
@@ -126,7 +124,7 @@ class RegressionSplineFamily(Family):
         x, y = self.data.x[rows], self._centred_y[rows]
         combination = -changes - (self._count_of_column[:, None] == best) * self._on_all_rows[:, None]
         residuals = np.empty((len(x), len(best)))
-        for part in chunks(len(x), _CELLS_IN_CACHE // len(changes)):
+        for part in chunks(len(x), CELLS_IN_CACHE // len(changes)):
             design = np.empty((len(changes), part.stop - part.start))
             for basis, columns in zip(self._bases, self._columns, strict=True):
                 basis.fill_design(x[part], design[columns])

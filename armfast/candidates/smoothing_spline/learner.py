@@ -12,7 +12,7 @@ from armfast.candidates.smoothing_spline.points import Points
 from armfast.forms.curve import Curve
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
-from armfast.model.learner import CELLS_PER_BATCH, Family, Fit, Learner, Trained
+from armfast.model.learner import Family, Fit, Learner, SharingFamily, Trained
 from armfast.support.arrays import Floats
 from armfast.support.records import frozen, record
 
@@ -22,7 +22,7 @@ class SmoothingFit(Fit):
     penalty: float
 
 
-class SmoothingFamily(Family):
+class SmoothingFamily(SharingFamily):
     """Sorts the rows once, and fits all splits in one compiled call."""
 
     def __init__(self, learners: Sequence["SmoothingLearner"], data: Data) -> None:
@@ -32,10 +32,6 @@ class SmoothingFamily(Family):
     @classmethod
     def gather(cls, learners: Sequence["SmoothingLearner"], data: Data) -> list[Family]:
         return [(Family if each.leaves_out_groups(data) else cls)([each], data) for each in learners]
-
-    @property
-    def batch_size(self) -> int:
-        return max(2, min(256, CELLS_PER_BATCH // len(self.data)))
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
         yield self._points.split_residuals(batch.is_training, df=self._df)

@@ -37,10 +37,8 @@ class Points:
 
     def split_residuals(self, is_training: Mask, *, df: float = math.nan, penalty: float = math.nan) -> Floats:
         """Fit each split, by GCV unless told otherwise. Both matrices are rows × splits, as `Family.residuals` has."""
-        table, chosen = np.empty(smoothing.table_shape(len(self))), np.empty(len(self), dtype=np.int64)
+        table = np.empty(smoothing.table_shape(len(self)))
         masks, out = is_training.view(np.uint8), np.empty(is_training.shape)
         for part in chunks(masks.shape[1], _CELLS_PER_CALL // len(self)):
-            smoothing.split_residuals(
-                *self.sorted, self.order, masks[:, part], df, penalty, table, chosen, out[:, part]
-            )
+            smoothing.split_residuals(*self.sorted, self.order, masks[:, part], df, penalty, table, out[:, part])
         return out
