@@ -115,6 +115,9 @@ cdef class Terms(_Words):
         cdef double[::1] table = np.empty(self.parsed.table_size * MAX_TILE)
         cdef Py_ssize_t term, row = 0, stride = x.shape[1]
         cdef int count
+        self.check_width(x.shape[1])
+        if out.shape[0] < self.parsed.count or out.shape[1] != x.shape[0]:
+            raise ValueError("The terms do not fit these arrays.")
         with nogil:
             while row < x.shape[0]:
                 count = <int>min(<Py_ssize_t>MAX_TILE, x.shape[0] - row)

@@ -19,10 +19,13 @@ import numpy as np
 cdef enum:
     MOST_SUMS = 5
     NEIGHBOURS = 24
+    MOST_NEIGHBOURS = 4 * NEIGHBOURS  # for the few cells that those leave
     MENDED_CELLS = 128  # at a time
     FEW_IN = 10  # NaN in under one of so many cells is mended sooner one by one
 
-cdef double LOWEST_EXPONENT = -450.0  # so that a kernel value times y is still a normal number
+# Kernel values lie between these, so that their product with any y is a normal number.
+cdef double LOWEST_EXPONENT = -450.0
+cdef double HIGHEST_EXPONENT = 400.0
 
 
 cdef inline double local_fit(bint is_linear, const double* sums, double floor) noexcept nogil:
@@ -70,29 +73,33 @@ cdef inline Py_ssize_t row_residuals(bint is_linear, Row row, double* out) noexc
 
 
 cdef struct Neighbours:
-    double weight[NEIGHBOURS]
-    double weighted_y[NEIGHBOURS]
-    const double* masks[NEIGHBOURS]
+    double weight[MOST_NEIGHBOURS]
+    double weighted_y[MOST_NEIGHBOURS]
+    const double* masks[MOST_NEIGHBOURS]
     Py_ssize_t count
     double least_sum  # below which the other rows could matter
 
 
-cdef inline double mended_cell(const Neighbours* near, const Row* row, Py_ssize_t cell) noexcept nogil:
-    """Return one residual, found with no subtraction."""
-    cdef double trains, w = 0.0, wy = 0.0, training = row.mask[cell] != row.flips_at
+cdef inline void mend_each(const Neighbours* near, const Row* row, double* out) noexcept nogil:
+    """Redo each NaN, with no subtraction."""
+    cdef double trains, w, wy, training
     cdef double[2] choices = [0, 1]  # an index in place of a branch, which random splits would mispredict
-    cdef Py_ssize_t j
-    for j in range(near.count):
-        trains = choices[near.masks[j][cell] == training]
-        w += trains * near.weight[j]
-        wy += trains * near.weighted_y[j]
-    return row.y - wy / w if w > near.least_sum else NAN
+    cdef Py_ssize_t cell, j
+    for cell in range(row.cells):
+        if out[cell] == out[cell]:
+            continue
+        w, wy, training = 0.0, 0.0, row.mask[cell] != row.flips_at
+        for j in range(near.count):
+            trains = choices[near.masks[j][cell] == training]
+            w += trains * near.weight[j]
+            wy += trains * near.weighted_y[j]
+        out[cell] = row.y - wy / w if w > near.least_sum else NAN
 
 
 cdef inline void mend_cells(
     const Neighbours* near, const Row* row, Py_ssize_t first, Py_ssize_t count, double* out
 ) noexcept nogil:
-    """The same for each NaN among up to `MENDED_CELLS` cells, across the vector lanes."""
+    """The same for up to `MENDED_CELLS` cells, across the vector lanes."""
     cdef double training[MENDED_CELLS]  # the mask's value on the rows that train
     cdef double w[MENDED_CELLS]
     cdef double wy[MENDED_CELLS]
@@ -241,13 +248,19 @@ cdef class MaskedRows:
                 missing += self.mend(first + i, bandwidth, &row, &out[i, 0]) if in_row and bandwidth else in_row
         return missing
 
-    def add_squares(self, Py_ssize_t first, const double[:, ::1] residuals, double[:, ::1] out):
-        """Add each weighted square to out[0] where its role is 0, and to out[1] where it is 1."""
-        cdef Py_ssize_t i, cell
+    def add_squares(
+        self, Py_ssize_t first, const double[:, ::1] residuals, double[:, :, ::1] totals, Py_ssize_t k,
+        double[:, ::1] early,
+    ):
+        """Add each weighted square to totals[k, 0] where its role is 0, and to totals[k, 1] where it is 1.
+
+        Each row's first residuals are copied to its row of `early`, unless that is None.
+        """
+        cdef Py_ssize_t i, cell, copied = 0 if early is None else early.shape[1]
         cdef const double* role
         cdef const double* row
-        cdef double* at_zero = &out[0, 0]
-        cdef double* at_one = &out[1, 0]
+        cdef double* at_zero = &totals[k, 0, 0]
+        cdef double* at_one = &totals[k, 1, 0]
         cdef double w, square
         with nogil:
             for i in range(residuals.shape[0]):
@@ -256,6 +269,8 @@ cdef class MaskedRows:
                     square = w * row[cell] * row[cell]
                     at_zero[cell] += square if role[cell] == 0 else 0.0
                     at_one[cell] += square if role[cell] == 1 else 0.0
+                for cell in range(copied):
+                    early[first + i, cell] = row[cell]
 
     def unfold(
         self, Py_ssize_t first, const double[:, ::1] residuals, double flips_at, const int64_t[::1] order,
@@ -277,26 +292,30 @@ cdef class MaskedRows:
     cdef Py_ssize_t mend(self, Py_ssize_t place, double bandwidth, const Row* row, double* out) noexcept nogil:
         """Redo a row's NaN from its neighbours, and return how many are left."""
         cdef Neighbours near
-        cdef Py_ssize_t cell, first = 0
-        self.find_neighbours(place, bandwidth, &near)
+        cdef Py_ssize_t first = 0
+        self.find_neighbours(place, bandwidth, NEIGHBOURS, &near)
         if FEW_IN * count_missing(out, row.cells) < row.cells:
-            for cell in range(row.cells):
-                if out[cell] != out[cell]:
-                    out[cell] = mended_cell(&near, row, cell)
+            mend_each(&near, row, out)
         else:
             while first < row.cells:
                 mend_cells(&near, row, first, min(<Py_ssize_t>MENDED_CELLS, row.cells - first), out)
                 first += MENDED_CELLS
+        if not count_missing(out, row.cells):
+            return 0
+        self.find_neighbours(place, bandwidth, MOST_NEIGHBOURS, &near)
+        mend_each(&near, row, out)
         return count_missing(out, row.cells)
 
-    cdef inline void find_neighbours(self, Py_ssize_t place, double bandwidth, Neighbours* near) noexcept nogil:
-        cdef Py_ssize_t j, rows = self.x.shape[0], count = min(<Py_ssize_t>NEIGHBOURS, rows)
+    cdef void find_neighbours(
+        self, Py_ssize_t place, double bandwidth, Py_ssize_t most, Neighbours* near
+    ) noexcept nogil:
+        cdef Py_ssize_t j, rows = self.x.shape[0], count = min(most, rows)
         cdef Py_ssize_t start = max(0, min(place - count // 2, rows - count))
         cdef const double* x = &self.x[start]
         cdef double distance, beyond, centre = self.x[place], per_bandwidth = 1 / bandwidth
         for j in range(count):
             distance = (x[j] - centre) * per_bandwidth
-            near.weight[j] = vector_exp(max(LOWEST_EXPONENT, -0.5 * distance * distance))
+            near.weight[j] = vector_exp(max(LOWEST_EXPONENT, HIGHEST_EXPONENT - 0.5 * distance * distance))
         beyond = max(near.weight[0] if start > 0 else 0.0, near.weight[count - 1] if start + count < rows else 0.0)
         near.count, near.least_sum = count, 1e11 * self.total_weight * max(beyond, vector_exp(LOWEST_EXPONENT))
         near.weight[place - start] = 0.0

@@ -79,10 +79,10 @@ cdef inline void add_outer(
 
 
 def add_to_bins(
-    const double[:, ::1] projections, const double[::1] centres, const double[::1] spreads, const double[:, ::1] pairs,
-    double[:, :, ::1] sums,
+    const double[:, ::1] projections, const double[::1] centres, const double[::1] spreads,
+    const double[::1] weight, const double[::1] weighted, double[:, :, ::1] sums,
 ):
-    """Add each row's pair of numbers to its bin along each direction: `sums` is directions x bins x 2.
+    """Add each row's weight and weighted residual to its bin along each direction: `sums` is directions x bins x 2.
 
     The projections are directions x rows. The bins reach about two spreads to each side of the centre.
     """
@@ -105,4 +105,4 @@ def add_to_bins(
                     bins[i] = <int>(place if place < BINS - 1 else BINS - 1)
                 for i in range(count):
                     cell = &sums[direction, bins[i], 0]
-                    cell[0], cell[1] = cell[0] + pairs[start + i, 0], cell[1] + pairs[start + i, 1]
+                    cell[0], cell[1] = cell[0] + weight[start + i], cell[1] + weighted[start + i]

@@ -17,8 +17,11 @@ def all_within(const double[:, ::1] x, double limit):
     return beyond == 0
 
 
-def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1] bounds):
-    """Copy x, and write each column's least and greatest value to the two rows of `bounds`. NaN counts as infinity."""
+def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1] bounds, tuple limits):
+    """Copy x, and write each column's least and greatest value to the two rows of `bounds`. NaN counts as infinity.
+
+    Return whether all columns are within the `limits`, as `are_ordinary` takes them.
+    """
     cdef Py_ssize_t columns = x.shape[1], size = x.shape[0] * columns, i, column
     cdef double low, high
     cdef double lows[RUN]
@@ -34,6 +37,7 @@ def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1]
                 for i in range(RUN // columns):
                     low, high = min(low, lows[i * columns + column]), max(high, highs[i * columns + column])
                 bounds[0, column], bounds[1, column] = low, high
+    return are_ordinary(bounds, limits[0], limits[1], limits[2])
 
 
 cdef void copy_in_runs(
@@ -53,8 +57,8 @@ cdef void copy_in_runs(
         start += run
 
 
-def are_ordinary(const double[:, ::1] bounds, double largest, double least_spread, double least_relative_spread):
-    """Return whether every column is within `largest`, and is constant or else has more than both least spreads."""
+cdef bint are_ordinary(double[:, ::1] bounds, double largest, double least_spread, double least_relative_spread):
+    """Whether every column is within `largest`, and is constant or else has more than both least spreads."""
     cdef Py_ssize_t column
     cdef double size, spread
     for column in range(bounds.shape[1]):

@@ -2,16 +2,9 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
+from splitmix cimport GOLDEN, mix
+
 import numpy as np
-
-cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
-
-
-cdef inline uint64_t mix(uint64_t z) noexcept nogil:
-    """The output function of SplitMix64."""
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
-    return z ^ (z >> 31)
 
 
 cdef inline uint64_t stream(uint64_t seed, uint64_t number) noexcept nogil:

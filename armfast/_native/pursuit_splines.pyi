@@ -1,6 +1,6 @@
 from armfast.support.arrays import Floats
 
-def invert_root(gram: Floats, penalties: Floats, damping: float, root: Floats) -> bool: ...
+def invert_root(gram: Floats, penalties: Floats, damping_share: float, root: Floats) -> float: ...
 def solve(
     gram: Floats,
     penalties: Floats,
@@ -11,3 +11,6 @@ def solve(
     effects: Floats,
     mode_df: Floats,
 ) -> tuple[float, float, float]: ...
+def turn(
+    gram: Floats, root: Floats, effects: Floats, scales: Floats, damping: float, directions: Floats, amplitudes: Floats
+) -> float: ...

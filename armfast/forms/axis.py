@@ -28,8 +28,8 @@ class Axis:
 
     @staticmethod
     def spanning(kind: int, column: int, low: float, high: float, warp: Curve | None = None) -> "Axis":
-        half_range = float(high - low) / 2
-        return Axis(kind, int(column), float(low) + half_range, half_range or 1.0, warp)
+        half_range = (high - low) / 2
+        return Axis(kind, column, low + half_range, half_range or 1.0, warp)
 
     @staticmethod
     def of_levels(column: int, shares: Floats) -> "Axis":

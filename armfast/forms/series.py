@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from armfast._native import evaluator
-from armfast.forms.axis import Axis
+from armfast.forms.axis import CATEGORY, Axis
 from armfast.forms.function import Form
 from armfast.forms.words import Words
 from armfast.inputs.data import Data
@@ -30,7 +30,7 @@ class Terms:
         padding = [((0, 0),) * (factors - length) for length in range(factors + 1)]
         flat = [number for term in terms for factor in term + padding[len(term)] for number in factor]
         pairs = np.array(flat, dtype=np.int64).reshape(len(terms), factors, 2)
-        return Terms(tuple(axes), pairs[:, :, 0], pairs[:, :, 1])
+        return Terms(tuple(axes), pairs[:, :, 0].copy(), pairs[:, :, 1].copy())
 
     def __len__(self) -> int:
         return len(self.axis_of)
@@ -40,7 +40,7 @@ class Terms:
 
     def with_shares_of(self, data: Data) -> "Terms":
         """Return the same terms, in which a level that these rows lack gets their average effect."""
-        if all(axis.shares is None for axis in self.axes):
+        if not self._has_categories:
             return self
         axes = tuple(
             axis
@@ -56,8 +56,6 @@ class Terms:
         The functions of the column `differentiated` are replaced by their slopes. Terms without it are unchanged.
         """
         out = np.empty((len(self), len(x))) if out is None else out
-        if x.shape[1] <= self._last_column or out.shape[0] < len(self) or out.shape[1] != len(x):
-            raise ValueError("The terms do not fit these arrays.")
         self._opened.design(x, differentiated, out)
         return out
 
@@ -68,13 +66,17 @@ class Terms:
         """Whether the evaluator has room for all the axis functions of one row."""
         if sum(self.function_of.ravel().tolist()) < evaluator.TABLE_LIMIT:
             return True
+        return bool(self.highest_functions().sum() < evaluator.TABLE_LIMIT)
+
+    def highest_functions(self) -> Indices:
+        """Return how many functions of each axis the terms need."""
         highest = np.zeros(len(self.axes), dtype=np.int64)
         np.maximum.at(highest, self.axis_of.ravel(), self.function_of.ravel())
-        return bool(highest.sum() < evaluator.TABLE_LIMIT)
+        return highest
 
     @cached
-    def _last_column(self) -> int:
-        return max([-1] + [axis.column for axis in self.axes])
+    def _has_categories(self) -> bool:
+        return CATEGORY in [axis.kind for axis in self.axes]
 
     @cached
     def _bytes(self) -> bytes:
@@ -89,7 +91,7 @@ class Terms:
 
     @cached
     def _opened(self) -> evaluator.Terms:
-        return evaluator.Terms(self._bytes, self._last_column + 1)
+        return evaluator.Terms(self._bytes, 1 + max([-1] + [axis.column for axis in self.axes]))
 
 
 @record

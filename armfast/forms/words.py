@@ -7,6 +7,8 @@ from struct import Struct
 import numpy as np
 from numpy.typing import ArrayLike
 
+_INTEGER, _REAL = np.dtype("<i8"), np.dtype("<f8")
+
 
 @cache
 def _packer(count: int, code: str) -> Callable[..., bytes]:
@@ -27,10 +29,10 @@ class Words:
         self._parts.append(_packer(len(values), "d")(*values))
 
     def integers(self, values: ArrayLike) -> None:
-        self._array(np.asarray(values, dtype="<i8"))
+        self._array(np.asarray(values, _INTEGER))
 
     def reals(self, values: ArrayLike) -> None:
-        self._array(np.asarray(values, dtype="<f8"))
+        self._array(np.asarray(values, _REAL))
 
     def text(self, value: str) -> None:
         encoded = value.encode(errors="replace")

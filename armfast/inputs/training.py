@@ -13,7 +13,7 @@ from armfast.inputs.schema import Schema
 from armfast.inputs.tables import Table, column_label, find_columns
 from armfast.inputs.vectors import CATEGORY, NUMBER, UNUSED, check_finite
 from armfast.support import limits
-from armfast.support.arrays import EPSILON, Floats, Indices, as_c_floats
+from armfast.support.arrays import EPSILON, Floats, Indices, as_c_floats, typical
 from armfast.support.records import frozen
 
 _ROUNDING = 8 * EPSILON  # a spread below this share of a column's size is no spread
@@ -51,9 +51,7 @@ def read_training(
     else:
         given, kinds, levels = _read_numbers(table.numbers if kept is None else table.numbers[kept], needed, read_spare)
     x, bounds = _clean_copy(given, lambda column: column_label(table.names, column), kept, kinds)
-    sample = x[:: len(x) // 64 + 1].copy()
-    sample.sort(axis=0)
-    schema = Schema(table.names, kinds, levels, bounds[0], bounds[1], sample[len(sample) // 2].copy())
+    schema = Schema(table.names, kinds, levels, bounds[0], bounds[1], typical(x, 64).copy())
 
     data = Data(x, target[:, 0], weight, codes, np.arange(table.rows) if kept is None else kept)
     has_text_names = table.labels is not None and all(isinstance(label, str) for label in table.labels)
@@ -73,7 +71,11 @@ Columns = tuple[Floats, tuple[str, ...], tuple[tuple[str, ...], ...]]  # values,
 def _read_numbers(given: np.ndarray, needed: set[int], read_spare: bool) -> Columns:
     if read_spare:
         needed = needed.union(np.flatnonzero((np.abs(given, dtype=float) <= limits.LARGEST_VALUE).all(axis=0)).tolist())
-    return given, tuple([NUMBER if j in needed else UNUSED for j in range(given.shape[1])]), ((),) * given.shape[1]
+    width = given.shape[1]
+    kinds = (
+        (NUMBER,) * width if len(needed) == width else tuple(NUMBER if j in needed else UNUSED for j in range(width))
+    )
+    return given, kinds, ((),) * width
 
 
 def _read_each_column(table: Table, kept: Indices | None, needed: set[int], read_spare: bool) -> Columns:
@@ -107,11 +109,11 @@ def _clean_copy(
     floats = as_c_floats(given)
     x = np.empty(given.shape) if floats is given or np.may_share_memory(floats, given) else floats
     bounds = np.empty((2, x.shape[1]))
-    scan.copy_with_bounds(floats, x, bounds)
+    is_ordinary = scan.copy_with_bounds(floats, x, bounds, (limits.LARGEST_VALUE, limits.SMALLEST_SPREAD, _ROUNDING))
     if UNUSED in kinds:
         unused = [column for column, kind in enumerate(kinds) if kind == UNUSED]
         x[:, unused] = bounds[:, unused] = 0
-    if not scan.are_ordinary(bounds, limits.LARGEST_VALUE, limits.SMALLEST_SPREAD, _ROUNDING):
+    if not is_ordinary:
         for column, (low, high) in enumerate(bounds.T.tolist()):
             check_finite(x[:, column], label(column), kept)
             if high - low <= _ROUNDING * max(-low, high):

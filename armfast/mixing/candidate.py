@@ -1,6 +1,5 @@
 """The candidates of a mixer, from the user's list to prepared entrants."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from functools import lru_cache
@@ -112,12 +111,12 @@ def prepare(candidates: list[Candidate], errors: Any, training: Training) -> lis
 
 def _distinct_names(candidates: list[Candidate]) -> list[str]:
     names: dict[str, None] = {}
-    copies: Counter[str] = Counter()
+    copies: dict[str, int] = {}
     for candidate in candidates:
         name = plain = _name_of(candidate)
         while name in names:
-            copies[plain] += 1
-            name = f"{plain} #{copies[plain] + 1}"
+            copies[plain] = copies.get(plain, 1) + 1
+            name = f"{plain} #{copies[plain]}"
         names[name] = None
     return list(names)
 

@@ -36,8 +36,9 @@ class Law:
 class Normal(Law):
     needs_only_squares = True
 
-    def _standard_log_likelihood(self, cells: Cells, inverse_scale: Floats) -> Floats:
-        return cells.square_sum * (-0.5 * inverse_scale * inverse_scale) - cells.count * (math.log(2 * math.pi) / 2)
+    def log_likelihood(self, cells: Cells, scale: Floats) -> Floats:
+        variance = scale * scale
+        return -0.5 * (cells.square_sum / variance + cells.count * np.log(2 * math.pi * variance))
 
 
 class Laplace(Law):

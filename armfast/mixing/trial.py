@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from time import perf_counter
 from typing import TypeVar
@@ -73,7 +72,7 @@ class Trial:
         self, entrants: Sequence[Entrant], rules: Sequence[Rule], data: Data, splits: Splits, judge: Judge
     ) -> None:
         self.splits, self._judge = splits, judge
-        self._data = replace(data, units=splits.units, seed=splits.seed % 2**31)
+        self._data = Data(data.x, data.y, data.weight, data.groups, data.rows, splits.seed % 2**31, splits.units)
         self._needs_own_residuals = any(rule.source == "own" for rule in rules)
         self._teams = form_teams(entrants, rules, self._data)
         self._scores: list[dict[int, Score]] = [{} for _ in entrants]  # by the first split of each batch

@@ -40,5 +40,5 @@ class Watch:
             return self.rows[:0], self.rows[:0]
         units = self.rows if batch.units is None else batch.units[self.rows]
         roles = batch.unit_roles[:, : self.splits - batch.first].T.take(units, axis=1)
-        splits, places = np.divmod((roles > TRAIN).ravel().nonzero()[0], len(units))
+        splits, places = (roles > TRAIN).nonzero()
         return self.rows[places], splits

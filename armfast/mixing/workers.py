@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Any, Self
 
 from armfast.inputs.arguments import is_whole
+from armfast.support.caching import cached
 from armfast.support.interruption import obey
 
 Job = Callable[[], Any]
@@ -25,7 +26,9 @@ class Workers:
         if executor is not None and not hasattr(executor, "submit"):
             raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
         self.threads, self.executor = _count_threads(n_jobs), executor
-        self.shows_progress, self._delay = _read_progress(progress), 2.0 if progress == "auto" else 0.0
+        if not isinstance(progress, bool) and progress != "auto":
+            raise ValueError(f'progress must be "auto", True or False, not {progress!r}.')
+        self._progress, self._delay = progress, 2.0 if progress == "auto" else 0.0
         self._pool: Executor | None = None
         self._bar: Any = None
         self._expected = self._done = 0
@@ -44,12 +47,18 @@ class Workers:
     def __exit__(self, *exception: Any) -> None:
         self._exits.close()
 
+    @cached
+    def shows_progress(self) -> bool:
+        if self._progress != "auto":
+            return self._progress
+        return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
     def expect(self, fits: int) -> None:
         self._expected += fits
 
     def advance(self, fits: int) -> None:
         self._done += fits
-        if not self.shows_progress or perf_counter() - self._start < self._delay:
+        if perf_counter() - self._start < self._delay or not self.shows_progress:
             return
         if self._bar is None:
             from tqdm.auto import tqdm
@@ -95,11 +104,3 @@ def _count_threads(n_jobs: Any) -> int:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return int(n_jobs) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
-
-
-def _read_progress(progress: Any) -> bool:
-    if isinstance(progress, bool):
-        return progress
-    if progress != "auto":
-        raise ValueError(f'progress must be "auto", True or False, not {progress!r}.')
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -22,6 +22,13 @@ def as_c_floats(array: np.ndarray) -> Floats:
     return floats if floats.flags.aligned else floats.copy()
 
 
+def typical(values: Floats, count: int = 16) -> Floats:
+    """Return the median of up to `count` values along the first axis: one that an outlier does not move, at no cost."""
+    few = values[:: len(values) // count + 1].copy()
+    few.sort(axis=0)
+    return few[len(few) // 2]
+
+
 def distinct(places: Indices, count: int) -> tuple[Indices, Indices]:
     """As `np.unique` with the inverse, for places below `count`, and with no sorting."""
     is_present = np.zeros(count, dtype=bool)

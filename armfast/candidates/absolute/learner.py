@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from armfast._native import simplex
+from armfast._native import simplex_start
 from armfast.candidates.absolute import solver
 from armfast.candidates.least_squares.basis import SeriesBasis
 from armfast.candidates.least_squares.coefficients import PowerExpansion
@@ -15,7 +15,7 @@ from armfast.candidates.least_squares.solve import design_with_y, row_chunks, so
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
 from armfast.model.learner import CELLS_PER_BATCH, Family, Trained
-from armfast.support.arrays import Floats
+from armfast.support.arrays import Floats, typical
 from armfast.support.caching import cached
 from armfast.support.records import Deferred
 
@@ -28,11 +28,11 @@ class Problem:
 
     def __init__(self, basis: SeriesBasis, data: Data) -> None:
         # A middle y takes out a large offset. The mean would bring one in, if there are wild outliers.
-        sample = sorted(solver.sample_of(data.y))
-        self.offset = sample[len(sample) // 2] if basis.spans_constants else 0.0
+        self.offset = float(typical(data.y)) if basis.spans_constants else 0.0
         design = design_with_y(basis, data, self.offset, slice(None))
-        self.whitening = np.zeros((basis.size, basis.size))  # terms × rank
-        if design.size > _MOST_SMALL_CELLS or not simplex.orthonormalise(design, self.whitening, _PLAIN_CONDITION):
+        self.whitening = np.zeros((len(design) - 1,) * 2)  # terms × rank
+        is_small = design.size <= _MOST_SMALL_CELLS
+        if not (is_small and simplex_start.orthonormalise(design, self.whitening, _PLAIN_CONDITION)):
             least_squares = solve(basis, data)
             self.whitening = np.zeros((basis.size, least_squares.rank))
             self.whitening[least_squares.kept] = least_squares.inverse_triangle()
@@ -77,7 +77,7 @@ class AbsoluteLearner(PowerTerms):
     def fit(self, data: Data) -> Trained:
         problem = Problem(self.basis, data)
         rank, offset = problem.rank, problem.offset
-        fitted = problem.whitening @ (solver.solve(problem.design, problem.y) if rank else np.zeros(0))
+        fitted = problem.whitening.dot(solver.solve(problem.design, problem.y) if rank else np.zeros(0))
         function = self.basis.function(fitted, offset, data)
 
         def own_residuals() -> Floats:

@@ -7,7 +7,7 @@ from stalling where many rows lie on one fit; the answer passes through the undi
 
 import numpy as np
 
-from armfast._native import simplex
+from armfast._native import simplex, simplex_start
 from armfast.support.arrays import Bytes, Floats, Indices, chunks
 from armfast.support.interruption import checkpoint
 
@@ -38,18 +38,10 @@ def solve_splits(design: Floats, y: Floats, is_training: Bytes) -> Floats:
     return coefficients
 
 
-def sample_of(values: Floats) -> list[float]:
-    """Return enough of the values to tell what a typical one is."""
-    return values[:: 1 + len(values) // 16].tolist()
-
-
 def _disturbed(design: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Return the y for the search, and the costs."""
-    # Outliers must not set the size of the jitter, and zeros cannot.
-    sizes = sorted(filter(None, map(abs, sample_of(y))))
-    typical = sizes[len(sizes) // 2] if sizes else float(np.abs(y).mean()) or 1.0
     out = np.empty((2, len(y)))
-    simplex.disturb(design, y, typical, JITTER, COST_SPREAD, out)
+    simplex_start.disturb(design, y, JITTER, COST_SPREAD, out)
     return out[0], out[1]
 
 

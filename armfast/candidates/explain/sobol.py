@@ -40,10 +40,8 @@ class SobolIndices(ShownAsSummary):
 
 def axis_moments(terms: Terms, x: Floats, uniform: frozenset[int]) -> tuple[Moments, ...]:
     """Take them over the rows of x, or over its bounds for a column in `uniform`."""
-    highest = np.zeros(len(terms.axes), dtype=np.int64)
-    np.maximum.at(highest, terms.axis_of.ravel(), terms.function_of.ravel())
     moments = []
-    for axis, count in zip(terms.axes, highest.tolist(), strict=True):
+    for axis, count in zip(terms.axes, terms.highest_functions().tolist(), strict=True):
         if not count:
             moments.append(Moments(np.empty(0), np.empty((0, 0))))
         else:

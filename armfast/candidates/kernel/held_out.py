@@ -48,9 +48,7 @@ class HeldOut:
         # Narrow ones go first, so that wider ones can start from their nodes.
         for k, smoother in sorted(enumerate(smoothers), key=lambda each: (-each[1].degree, each[1].bandwidths[0])):
             for part, side, tile in self._tiles(smoother, totals):
-                masked.add_squares(part.start, tile, totals[side][k])
-                if side != OWN_SIDE:
-                    early[part] = tile[:, : early.shape[1]]
+                masked.add_squares(part.start, tile, totals[side], k, None if side == OWN_SIDE else early)
             watched[k] = early.take(places)
             if spares is not None:
                 spares.take_residuals(at_spares[k])

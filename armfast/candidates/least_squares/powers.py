@@ -24,10 +24,13 @@ def linear_terms(schema: Schema, columns: Indices, intercept: bool) -> tuple[Ter
     has_constant = intercept
     for column in columns.tolist():
         levels = len(schema.levels[column])
-        if levels and not has_constant:
+        if not levels:
+            terms.append(((column, 1),))
+            continue
+        if not has_constant:
             terms.append(((column, levels),))
             has_constant = True
-        terms += [((column, function),) for function in range(1, levels)] if levels else [((column, 1),)]
+        terms += [((column, function),) for function in range(1, levels)]
     limits.refuse_above(len(terms), limits.TERMS, "terms", "Use fewer columns or levels, or PenalizedAIR.")
     return tuple(terms)
 
@@ -66,8 +69,15 @@ def _terms_of_degree(contrasts: dict[int, int], degree: int) -> Iterator[Term]:
 def power_basis(schema: Schema, terms: Sequence[Term], intercept: bool) -> SeriesBasis:
     """Powers enter as Legendre polynomials of the column's range, which are far better conditioned."""
     columns, bare = _lay_out(tuple(terms))
-    low, high = schema.low.tolist(), schema.high.tolist()
-    axes = [_axis(column, len(schema.levels[column]), low[column], high[column], intercept) for column in columns]
+    low, high = schema.low, schema.high
+    if not intercept:
+        low, high = np.minimum(low, -high), np.maximum(-low, high)
+    axes = [
+        Axis.of_levels(column, np.full(levels, 1 / levels))
+        if (levels := len(schema.levels[column]))
+        else Axis.spanning(UNBOUNDED_POLYNOMIAL, column, low.item(column), high.item(column))
+        for column in columns
+    ]
     return SeriesBasis(Terms(tuple(axes), bare.axis_of, bare.function_of), intercept)
 
 
@@ -76,14 +86,6 @@ def _lay_out(terms: tuple[Term, ...]) -> tuple[tuple[int, ...], Terms]:
     """Return the column of each axis, and the terms without their axes. A simulation asks for the same ones often."""
     axis_of = {column: axis for axis, column in enumerate(dict.fromkeys(c for term in terms for c, _ in term))}
     return tuple(axis_of), Terms.of((), [tuple((axis_of[c], k) for c, k in term) for term in terms])
-
-
-def _axis(column: int, levels: int, low: float, high: float, intercept: bool) -> Axis:
-    if levels:
-        return Axis.of_levels(column, np.full(levels, 1 / levels))
-    if not intercept:
-        low, high = min(low, -high), max(-low, high)
-    return Axis.spanning(UNBOUNDED_POLYNOMIAL, column, low, high)
 
 
 def term_name(schema: Schema, term: Term) -> str:

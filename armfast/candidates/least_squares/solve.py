@@ -76,7 +76,7 @@ def design_with_y(basis: Basis, data: Data, offset: float, rows: Indices | slice
     x = data.x[rows] if isinstance(rows, slice) else data.x.take(rows, axis=0)
     design = np.empty((basis.size + 1, len(x)))
     basis.fill_design(x, design)
-    np.subtract(data.y[rows], offset, out=design[-1])
+    design[-1] = data.y[rows] - offset
     if weighted and data.weight is not None:
         design *= data.root_weight[rows]
     return design

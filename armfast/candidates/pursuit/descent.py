@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from armfast._native import pursuit_splines
 from armfast.candidates.pursuit.ridges import Ridges
 from armfast.candidates.pursuit.sample import Sample
 from armfast.candidates.pursuit.splines import Splines
@@ -82,24 +83,9 @@ def _descend_on_fixed_knots(
 
 def _step(ridges: Ridges, gram: Floats, splines: Splines, damping: float) -> tuple[Ridges, float]:
     """Return the ridges after a damped Gauss-Newton step, and the fall of the objective that it predicts."""
-    from scipy.linalg import lapack
-
-    size, width = ridges.amplitudes.size, ridges.directions.shape[1]
-    shared = splines.root.T @ gram[:size, size:-1]  # what the splines can make up for when the directions turn
-    matrix, pull = gram[size:-1, size:-1] - shared.T @ shared, gram[size:-1, -1] - splines.effects @ shared
-    stiffness = gram.diagonal()[size:-1].reshape(-1, width).sum(axis=1) / width + 1e-20
-    for k, direction in enumerate(ridges.directions):
-        # A step along the direction itself would only stretch the spline, to dodge the penalty.
-        own = slice(k * width, (k + 1) * width)
-        matrix[own, own] += (1e4 * stiffness[k] * direction)[:, None] * direction
-    matrix.ravel()[:: len(matrix) + 1] += (damping * stiffness).repeat(width)
-    _, turn, failure = lapack.dposv(matrix, pull)
-    if failure:
-        return ridges, 0.0
-    directions = ridges.directions + turn.reshape(-1, width) / ridges.scales[:, None]
-    directions /= np.sqrt(np.vecdot(directions, directions))[:, None]
-    amplitudes = splines.amplitudes - (splines.root @ (shared @ turn)).reshape(len(ridges), -1)
-    return Ridges(directions, ridges.scales, ridges.offsets, amplitudes), float(turn @ pull)
+    directions, amplitudes, scales = ridges.directions.copy(), splines.amplitudes.copy(), ridges.scales
+    gain = pursuit_splines.turn(gram, splines.root, splines.effects, scales, damping, directions, amplitudes.ravel())
+    return Ridges(directions, scales, ridges.offsets, amplitudes), gain
 
 
 def _criterion(sample: Sample, square_sum: float, df: float) -> float:

@@ -32,13 +32,14 @@ class Ridges:
     @staticmethod
     def flat(sample: Sample, directions: Floats, intervals: int) -> "Ridges":
         """Spread knots over each projection, but not out to far outliers. The splines start at zero."""
-        tail, spans = len(sample) // 10, []
+        tail, maps = len(sample) // 10, []
         for low, lower, upper, high in np.sort(directions @ sample.columns)[:, [0, tail, -1 - tail, -1]].tolist():
             reach = max(2 * (upper - lower), (high - low) / _FARTHEST) if upper - lower > 1e-9 else high - low
-            spans.append((max(low, lower - reach), min(high, upper + reach)))
-        starts, ends = np.array(spans).T
-        scales = intervals / np.maximum(ends - starts, 1e-9)
-        return Ridges(directions, scales, -starts * scales, np.zeros((len(directions), intervals + 3)))
+            start, end = max(low, lower - reach), min(high, upper + reach)
+            scale = intervals / max(end - start, 1e-9)
+            maps.append((scale, -start * scale))
+        scales, offsets = np.array(maps).T.copy()
+        return Ridges(directions, scales, offsets, np.zeros((len(directions), intervals + 3)))
 
     def __len__(self) -> int:
         return len(self.directions)
@@ -65,10 +66,11 @@ class Ridges:
         scales, and last the weighted residuals.
         """
         sparse, dense_size = self.amplitudes.size, turning * self.directions.size + 1
-        gram = np.zeros((sparse + dense_size,) * 2)
+        gram, corner = np.zeros((sparse + dense_size,) * 2), np.zeros((dense_size, dense_size))
         for values, firsts, dense in self._derivatives(sample, dense_size):
             pursuit.add_spline_products(values, firsts, dense, gram)
-            gram[sparse:, sparse:] += products.gram(dense.T)
+            products.gram(dense.T, corner)
+        gram[sparse:, sparse:] = corner
         modes = _all_modes(self.intervals, len(self))
         gram[:sparse] = products.product(modes.T, gram[:sparse])
         gram[:sparse, :sparse] = products.product(gram[:sparse, :sparse], modes)

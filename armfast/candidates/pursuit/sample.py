@@ -1,6 +1,7 @@
 """The rows that pursuit works on."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,8 +40,24 @@ class Sample:
     def has_outliers(self) -> bool:
         return bool(np.abs(self.features).max() > 6)
 
+    @cached
+    def fixed_directions(self) -> Floats:
+        """The columns, and some mixtures of them."""
+        return unit_directions(np.concatenate([self.axes, _mixtures(len(self.axes)) @ self.axes]))
+
     def take(self, rows: Indices) -> "Sample":
         return replace(self, features=self.features[rows], y=self.y[rows], weight=self.weight[rows])
+
+
+def unit_directions(vectors: Floats) -> Floats:
+    """Scale each row to length 1, and leave out those that have none."""
+    lengths = np.sqrt(np.vecdot(vectors, vectors))
+    return vectors[lengths > 1e-9] / lengths[lengths > 1e-9, None]
+
+
+@lru_cache(maxsize=16)
+def _mixtures(columns: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((24, columns))
 
 
 def principal_components(matrix: Floats, weight: Floats) -> tuple[Floats, Floats]:

@@ -1,13 +1,12 @@
 """Finds the directions: adds one ridge at a time, and refits all of them together."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from armfast._native import pursuit
 from armfast.candidates.pursuit.descent import Descent, descend
-from armfast.candidates.pursuit.sample import Sample
+from armfast.candidates.pursuit.sample import Sample, unit_directions
 from armfast.support.arrays import Floats, chunks
+from armfast.support.products import product
 
 _MOST_SEARCHED_ROWS = 10_000
 _ROUGH, _FINE = 4.0, 0.6  # tolerances of a descent
@@ -61,13 +60,14 @@ def _add_ridge(sample: Sample, start: Descent, direction: Floats, tolerance: flo
 
 def _screen(sample: Sample, fit: Descent) -> tuple[Floats, float]:
     """Return the direction along which a step function explains most of the residuals, and how many variances."""
-    pairs = np.column_stack([sample.weight, fit.residuals * sample.root_weight])
-    directions = _promising_directions(sample, pairs[:, 1])
+    weighted = fit.residuals * sample.root_weight
+    directions = _promising_directions(sample, weighted)
     sums = np.zeros((len(directions), pursuit.SCREENING_BINS, 2))
     centres, spreads = _bulk(sample, directions)
     for rows in chunks(len(sample), max(256, 50_000 // len(directions))):
-        pursuit.add_to_bins(directions @ sample.columns[:, rows], centres, spreads, pairs[rows], sums)
-    explained = (sums[:, :, 1] ** 2 / (sums[:, :, 0] + 1e-300)).sum(axis=1)
+        projections = directions @ sample.columns[:, rows]
+        pursuit.add_to_bins(projections, centres, spreads, sample.weight[rows], weighted[rows], sums)
+    explained = np.vecdot(sums[:, :, 1], sums[:, :, 1] / (sums[:, :, 0] + 1e-300))
     best = (explained * (1 - 1e-9 * np.arange(len(explained)))).argmax()  # ties go to the earlier
     return directions[best], explained[best] / fit.variance
 
@@ -84,15 +84,9 @@ def _bulk(sample: Sample, directions: Floats) -> tuple[Floats, Floats]:
 
 def _promising_directions(sample: Sample, weighted_residuals: Floats) -> Floats:
     """Those of the residuals' slope and strongest curvatures, the columns, and fixed mixtures of the columns."""
-    curvatures, principal = np.linalg.eigh(sample.columns * weighted_residuals @ sample.features)
-    curved = principal.T[np.argsort(-np.abs(curvatures))[:3]]
-    directions = np.vstack(
-        [weighted_residuals @ sample.features, curved, sample.axes, _mixtures(len(sample.axes)) @ sample.axes]
-    )
-    lengths = np.sqrt(np.vecdot(directions, directions))
-    return directions[lengths > 1e-9] / lengths[lengths > 1e-9, None]
+    from scipy.linalg import lapack
 
-
-@lru_cache(maxsize=16)
-def _mixtures(columns: int) -> Floats:
-    return np.random.default_rng(0).standard_normal((24, columns))
+    pulls = sample.columns * weighted_residuals
+    curvatures, principal, _ = lapack.dsyevd(product(pulls, sample.features))
+    curved = principal.T[(-np.abs(curvatures)).argsort()[:3]]
+    return np.concatenate([unit_directions(pulls.sum(axis=1)[None]), curved, sample.fixed_directions])

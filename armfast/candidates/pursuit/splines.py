@@ -38,7 +38,8 @@ class Splines:
         by_mode[:, FREE_MODES:] = penalties[:, None]
         diagonal, effects = by_mode.ravel(), np.zeros(len(current))
         amplitudes, mode_df = np.empty(shape), np.empty(shape)
-        root, damping = _inverse_root(gram, diagonal)
+        root = np.empty((len(current), len(current)))
+        damping = pursuit_splines.invert_root(gram, diagonal, _DAMPING, root)
         square_sum, penalty, df = pursuit_splines.solve(
             gram, diagonal, damping, root, current, amplitudes.ravel(), effects, mode_df.ravel()
         )
@@ -60,14 +61,3 @@ class Splines:
                 break
             splines = Splines.solve(sample, ridges, gram, np.array(penalties))
         return splines
-
-
-def _inverse_root(gram: Floats, penalties: Floats) -> tuple[Floats, float]:
-    """Return the inverse Cholesky factor of the Gram matrix's leading block with its penalties, and the damping."""
-    size = len(penalties)
-    root, damping = np.empty((size, size)), _DAMPING * sum(gram.diagonal()[:size].tolist())
-    for _ in range(8):  # rows far beyond the knots can leave more rounding error than the first damping covers
-        if pursuit_splines.invert_root(gram, penalties, damping, root):
-            break
-        damping *= 100
-    return root, damping

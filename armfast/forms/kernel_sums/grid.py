@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from armfast._native import kernel_grid
-from armfast.forms.kernel_sums.rows import KernelRows, typical
-from armfast.support.arrays import Floats, chunks
+from armfast.forms.kernel_sums.rows import KernelRows
+from armfast.support.arrays import Floats, chunks, typical
 from armfast.support.records import frozen
 
 BOXES_PER_BANDWIDTH = 8  # at which a polynomial of degree 7 matches the Gaussian to 1e-14

@@ -5,16 +5,9 @@ import math
 import numpy as np
 
 from armfast.inputs.data import Data
-from armfast.support.arrays import Floats, Indices
+from armfast.support.arrays import Floats, Indices, typical
 from armfast.support.caching import cached
 from armfast.support.records import frozen, record
-
-
-def typical(values: Floats) -> Floats:
-    """Return the median of a few values along the first axis: one that an outlier does not move, at no cost."""
-    few = values[:: len(values) // 16 + 1].copy()
-    few.sort(axis=0)
-    return few[len(few) // 2]
 
 
 def pick_columns(x: Floats, columns: Indices) -> Floats:
