@@ -7,12 +7,14 @@ cimport cython
 from libc.math cimport INFINITY, M_LOG2E, NAN, sqrt
 from libc.stdint cimport int64_t
 
+from matrices cimport Operand, multiply
 from simd cimport LOWEST_EXP2, rough_exp2
 
 import numpy as np
 
 cdef enum:
     TARGETS = 64
+    SOURCES = 32  # whose exponents one product gives
 
 TARGETS_PER_TILE = TARGETS
 
@@ -20,17 +22,6 @@ cdef double PEAK = 300.0  # the exponent at no distance, which leaves the kernel
 cdef double LEAST_WEIGHT = 2.0 ** (<double>LOWEST_EXP2 + 70)
 # From the middle of the rows, in bandwidths. Beyond this, the three terms of a squared distance cancel too far.
 cdef double FARTHEST = 300.0
-
-
-cdef inline void find_exponents(
-    const double* source, const double* targets, Py_ssize_t count, double* out
-) noexcept nogil:
-    cdef Py_ssize_t j, target
-    for target in range(TARGETS):
-        out[target] = source[0] + targets[target]
-    for j in range(1, count):
-        for target in range(TARGETS):
-            out[target] += source[j] * targets[j * TARGETS + target]
 
 
 cdef inline void add_by_match(
@@ -79,8 +70,7 @@ cdef class Sources:
                 self.fill(&points[first, 0], count, &tile[0, 0], floors)
                 for i in range(2 * TARGETS):
                     sums[i] = 0.0
-                for i in range(self.table.shape[0]):
-                    self.add_row(i, &tile[0, 0], NULL, sums)
+                self.add_rows(0, self.table.shape[0], &tile[0, 0], NULL, NULL, sums)
                 for i in range(count):
                     out[first + i] = sums[TARGETS + i] / sums[i] if sums[i] > floors[i] else NAN
                     missing += not sums[i] > floors[i]
@@ -96,11 +86,11 @@ cdef class Sources:
         double[:, :, ::1] sums,
     ):
         """Add w and w y of the rows from `first` to sums[their unit]. Given `labels`, a target skips its own."""
-        cdef bint has_labels = labels is not None
-        cdef Py_ssize_t i
+        cdef const double* own_labels = NULL
+        if labels is not None:
+            own_labels = &labels[first]
         with nogil:
-            for i in range(units.shape[0]):
-                self.add_row(first + i, &tile[0, 0], &labels[first + i] if has_labels else NULL, &sums[units[i], 0, 0])
+            self.add_rows(first, units.shape[0], &tile[0, 0], own_labels, &units[0], &sums[0, 0, 0])
 
     cdef inline double scale(self, const double* point, double limit, double* out, Py_ssize_t stride) noexcept nogil:
         """Write a point's scaled numbers and its levels, and return the numbers' sum of squares."""
@@ -123,19 +113,40 @@ cdef class Sources:
             if i < count:
                 floors[i] = LEAST_WEIGHT if squares <= FARTHEST * FARTHEST else INFINITY
 
-    cdef inline void add_row(
-        self, Py_ssize_t row, const double* tile, const double* label, double* sums
+    cdef void add_rows(
+        self, Py_ssize_t first, Py_ssize_t count, const double* tile, const double* labels, const int64_t* units,
+        double* sums,
     ) noexcept nogil:
-        cdef double exponents[TARGETS]
-        cdef double value, y = self.y[row]
-        cdef const double* source = &self.table[row, 0]
-        cdef Py_ssize_t j, target
-        find_exponents(source, tile, 1 + self.numbers, exponents)
-        for j in range(1 + self.numbers, 1 + self.width):
-            add_by_match(source[j], tile + j * TARGETS, 0.0, -M_LOG2E / 2 * self.rates[j - 1], exponents)
-        if label != NULL:
-            add_by_match(label[0], tile + (1 + self.width) * TARGETS, -INFINITY, 0.0, exponents)
-        for target in range(TARGETS):
-            value = rough_exp2(exponents[target])
-            sums[target] += value
-            sums[TARGETS + target] += value * y
+        """`labels` and `units` start at the first of these rows, and may be NULL."""
+        cdef double products[SOURCES * TARGETS]
+        cdef Operand sources = Operand(NULL, <int>self.table.shape[1], False)
+        cdef Operand targets = Operand(tile + TARGETS, TARGETS, False)
+        cdef double* exponents
+        cdef Py_ssize_t i, j
+        for i in range(count):
+            exponents = products + i % SOURCES * TARGETS
+            if i % SOURCES == 0:
+                sources.values = &self.table[first + i, 1]
+                multiply(min(<int>SOURCES, count - i), self.numbers, TARGETS, sources, targets, 0.0, products, TARGETS)
+            for j in range(1 + self.numbers, 1 + self.width):
+                add_by_match(self.table[first + i, j], tile + j * TARGETS, 0.0, self.mismatch(j - 1), exponents)
+            if labels != NULL:
+                add_by_match(labels[i], tile + (1 + self.width) * TARGETS, -INFINITY, 0.0, exponents)
+            add_weights(
+                exponents, self.table[first + i, 0], tile, self.y[first + i],
+                sums + (0 if units == NULL else units[i] * 2 * TARGETS),
+            )
+
+    cdef inline double mismatch(self, Py_ssize_t column) noexcept nogil:
+        return -M_LOG2E / 2 * self.rates[column]
+
+
+cdef inline void add_weights(
+    const double* exponents, double constant, const double* constants, double y, double* sums
+) noexcept nogil:
+    cdef double value
+    cdef Py_ssize_t target
+    for target in range(TARGETS):
+        value = rough_exp2(exponents[target] + (constant + constants[target]))
+        sums[target] += value
+        sums[TARGETS + target] += value * y
