@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from armfast.inputs.vectors import Vector
+from armfast.inputs.vectors import CATEGORY, Vector
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices
 from armfast.support.errors import warn
@@ -25,22 +25,23 @@ def level_name(label: Any) -> str:
 
 def find_levels(vector: Vector, label: str) -> tuple[str, ...]:
     """Return the levels that occur: in the order that the dtype declares, or else sorted."""
-    present = set(vector.values.tolist()) - {None}
+    present = set(vector.labels_in_use()) - {None}
     if vector.declared_levels is None:
-        _refuse_text_that_is_no_category(vector.values.tolist(), present, label)
+        _refuse_text_that_is_no_category(vector, present, label)
     limits.refuse_above(len(present), limits.LEVELS, f"levels in {label}", "Merge rare levels, or leave it out.")
     ordered = [level for level in vector.declared_levels or sorted(present) if level in present]
     return tuple(dict.fromkeys(map(level_name, ordered)))
 
 
-def _refuse_text_that_is_no_category(values: list[Any], present: set[str], label: str) -> None:
+def _refuse_text_that_is_no_category(vector: Vector, present: set[str], label: str) -> None:
+    values = vector.values
     way_out = "If it really is a category, give it a categorical dtype."
     if len(present) <= min(_MOST_CODES, len(values) // 2) and all(map(str.isdecimal, present)):
         return
-    sample = [value for value in values[:: len(values) // 1000 + 1] if value is not None]
+    sample = {vector.labels[place] for place in set(values[:: len(values) // 1000 + 1].tolist())} - {None}
     for meaning, pattern in _LOOKS_LIKE.items():
-        alike = {value for value in set(sample) if re.fullmatch(pattern, value)}
-        if 2 * len(alike) > len(set(sample)):
+        alike = {value for value in sample if re.fullmatch(pattern, value)}
+        if 2 * len(alike) > len(sample):
             raise ValueError(f"{label} holds {meaning} kept as text, such as {min(alike)!r}. Convert it. {way_out}")
     if len(present) >= 10 and len(present) > 0.8 * len(values):
         raise ValueError(
@@ -51,16 +52,15 @@ def _refuse_text_that_is_no_category(values: list[Any], present: set[str], label
 
 def encode(vector: Vector, levels: tuple[str, ...], label: str, rows: Indices | None = None) -> Floats:
     """Return each row's code, which is the position of its level. A level that is not there gets a warning."""
-    labels = vector.values.tolist()
-    code_of_name = {name: float(code) for code, name in enumerate(levels)}
-    code_of = {each: code_of_name.get(level_name(each), UNKNOWN_CODE) for each in set(labels)}
-    if any(each is None or each != each for each in code_of):
-        first = next(row for row, each in enumerate(labels) if each is None or each != each)
-        raise ValueError(f"{label} has a missing value (NaN), first in row {first if rows is None else rows[first]}.")
-    unknown = sorted(level_name(each) for each, code in code_of.items() if code == UNKNOWN_CODE)
-    if unknown and vector.values.dtype != object and len(unknown) == len(code_of):
+    category, code_of = vector.as_category(), {name: float(code) for code, name in enumerate(levels)}
+    category.refuse_missing(label, rows)
+    used = np.bincount(category.values).nonzero()[0]
+    names, codes = [level_name(category.labels[place]) for place in used.tolist()], np.empty(len(category.labels))
+    codes[used] = [code_of.get(name, UNKNOWN_CODE) for name in names]
+    unknown = sorted(name for name in names if name not in code_of)
+    if vector.kind != CATEGORY and len(unknown) == len(names):
         raise ValueError(f"{label} held levels such as {levels[0]!r} at fit, but now holds {vector.kind}.")
     if unknown:
         shown = ", ".join(map(repr, unknown[:10])) + (", ..." if len(unknown) > 10 else "")
         warn(f"{label} has levels that fit did not see, which get the average effect: {shown}.")
-    return np.fromiter(map(code_of.__getitem__, labels), dtype=np.float64, count=len(labels))
+    return codes[category.values]

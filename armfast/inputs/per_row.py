@@ -1,5 +1,6 @@
 """The arguments that hold one value for each row: y, weights and groups."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,22 +53,27 @@ def read_weights(sample_weight: Any, rows: int) -> Floats:
 
 def read_groups(groups: Any, rows: int, kept: Indices | None) -> Indices:
     """Return codes in order of first appearance, so that renaming the groups changes nothing."""
-    # Identifiers may be integers too large for a float.
-    is_integer = np.asarray(groups).dtype.kind in "iu"
-    vector = Vector(CATEGORY, np.asarray(groups)) if is_integer else read_vector(groups, "groups")
-    labels = _one_per_row(vector.values, "groups", rows, kept)
-    if vector.kind != CATEGORY:
-        check_finite(labels, "groups", kept)
-    if labels.dtype == object:
-        code_of: dict[Any, int] = {}
-        codes = np.array([code_of.setdefault(label, len(code_of)) for label in labels.tolist()])
-        if None in code_of:
-            first = np.argmax(codes == code_of[None])
-            raise ValueError(f"groups has a missing value, first in row {first if kept is None else kept[first]}.")
-    else:
-        _, first_rows, inverse = np.unique(labels, return_index=True, return_inverse=True)
-        codes = np.argsort(np.argsort(first_rows))[inverse]
-    return codes
+    vector = read_vector(groups, "groups")
+    values = _one_per_row(vector.values, "groups", rows, kept)
+    if vector.kind == CATEGORY:
+        replace(vector, values=values).refuse_missing("groups", kept)
+        return _in_order_of_appearance(values)
+    check_finite(values, "groups", kept)
+    low, high = values.min(), values.max()
+    if max(-low, high) < 2**53:
+        if high - low <= 4 * rows and np.array_equal(whole := values.astype(np.int64), values):
+            return _in_order_of_appearance(whole - int(low))
+    elif (exact := np.asarray(groups)).dtype.kind in "iu":  # identifiers too large for a float
+        values = _one_per_row(exact, "groups", rows, kept)
+    return _in_order_of_appearance(np.unique(values, return_inverse=True)[1])
+
+
+def _in_order_of_appearance(places: Indices) -> Indices:
+    first_rows = np.full(places.max() + 1, len(places))
+    np.minimum.at(first_rows, places, np.arange(len(places)))
+    codes = np.empty_like(first_rows)
+    codes[first_rows.argsort()] = np.arange(len(codes))
+    return codes[places]
 
 
 def require_two_groups(codes: Indices | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from armfast.inputs.arguments import is_whole
-from armfast.inputs.vectors import Vector, as_array, from_array, from_series
+from armfast.inputs.vectors import Vector, as_array, from_array, from_series, holds_plain_numbers, read_vector
 from armfast.support import limits
 from armfast.support.arrays import Indices
 from armfast.support.caching import cached
@@ -34,7 +34,7 @@ class Table:
         if self.frame is None:
             return self.source if self.source.dtype.kind in "biuf" else None
         is_pandas = self.frame.implementation.is_pandas()
-        if is_pandas and all(isinstance(each, np.dtype) and each.kind in "biuf" for each in self.source.dtypes.array):
+        if is_pandas and all(map(holds_plain_numbers, self.source.dtypes.array)):
             return self.source.to_numpy(np.float64)
         return None
 
@@ -42,7 +42,10 @@ class Table:
         label = column_label(self.names, position)
         if self.frame is None:
             return from_array(self.source[:, position], label)
-        return from_series(self.frame.get_column(self.frame.columns[position]), label)
+        if self.frame.implementation.is_pandas():  # through narwhals, a column of plain numbers takes 5 times as long
+            return read_vector(self.source.iloc[:, position], label)
+        assert self.labels is not None
+        return from_series(self.frame.get_column(self.labels[position]), label)
 
     def positions_of(self, names: tuple[str, ...]) -> list[int | None]:
         """Return where each name is in this frame, or None if it is not."""

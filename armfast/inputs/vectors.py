@@ -1,6 +1,7 @@
 """One column of the user's data, from whatever holds it, as numbers or as labels."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -14,25 +15,50 @@ from armfast.support.arrays import Floats, Indices
 NUMBER, DATE, DURATION, CATEGORY, UNUSED = "numbers", "dates", "durations", "levels", "nothing used"
 COMPLEX_REFUSAL = "Complex data not supported"
 _PLAIN = (np.ndarray, list, tuple, range)
+_MANY_ROWS = 5_000
 
 
 @dataclass
 class Vector:
-    """Floats, with dates as Unix seconds and NaN where missing. Or, for a category, labels with None where missing."""
+    """Floats, with dates as Unix seconds and NaN where missing. Or, for a category, places among its `labels`."""
 
     kind: str
     values: np.ndarray
+    labels: Sequence[Any] = ()  # perhaps not all in use; None stands for a missing one
     declared_levels: list[Any] | None = None  # of a categorical dtype, in its order; empty if it has no order
+
+    def as_category(self) -> "Vector":
+        """Take each distinct number as a label."""
+        if self.kind == CATEGORY:
+            return self
+        numbers, places = np.unique(self.values, return_inverse=True)
+        return Vector(CATEGORY, places, [each if each == each else None for each in numbers.tolist()])
+
+    def labels_in_use(self) -> list[Any]:
+        return [self.labels[place] for place in np.bincount(self.values).nonzero()[0].tolist()]
+
+    def refuse_missing(self, label: str, rows: Indices | None) -> None:
+        """Of a category. `rows` is as for `check_finite`."""
+        is_missing = np.array([each is None for each in self.labels])
+        if is_missing.any() and (is_missing := is_missing[self.values]).any():
+            first = int(is_missing.argmax())
+            raise ValueError(
+                f"{label} has a missing value (NaN), first in row {first if rows is None else rows[first]}."
+            )
 
 
 def read_vector(source: Any, label: str) -> Vector:
-    if not isinstance(source, _PLAIN):
+    if not (isinstance(source, _PLAIN) or holds_plain_numbers(getattr(source, "dtype", None))):
         import narwhals.stable.v2 as nw
 
         series = nw.from_native(source, series_only=True, pass_through=True)
         if isinstance(series, nw.Series):
             return from_series(series, label)
     return from_array(as_array(source, label), label)
+
+
+def holds_plain_numbers(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
 def as_array(source: Any, label: str) -> np.ndarray:
@@ -53,18 +79,44 @@ def from_series(series: Any, label: str) -> Vector:
 
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
-        return Vector(NUMBER, np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64))
+        floats = series if dtype == nw.Float64 else series.cast(nw.Float64)
+        return Vector(NUMBER, np.asarray(floats.to_numpy(), dtype=np.float64))
     if dtype == nw.Date:
         series = series.cast(nw.Datetime)
     if dtype.is_temporal():
         return from_array(series.to_numpy(), label)
+    native = series.to_native()
+    is_pandas = series.implementation.is_pandas_like()
+    if is_pandas and hasattr(native, "cat"):
+        categories = native.cat.categories.tolist()
+        return Vector(CATEGORY, native.cat.codes.to_numpy(np.int64) + 1, [None, *categories], categories)
+    if dtype in (nw.Categorical, nw.Enum):
+        return Vector(CATEGORY, *_factorise(series, is_pandas), list(dtype.categories) if dtype == nw.Enum else [])
+    if dtype == nw.String and not (is_pandas and native.dtype == object):  # which could hold anything
+        return Vector(CATEGORY, *_factorise(series, is_pandas))
     values = np.fromiter(series.to_list(), dtype=object, count=len(series))
     values[series.is_null().to_numpy()] = None
-    if dtype in (nw.Categorical, nw.Enum):
-        if series.implementation.is_pandas_like() and hasattr(series.to_native(), "cat"):
-            return Vector(CATEGORY, values, series.to_native().cat.categories.tolist())
-        return Vector(CATEGORY, values, list(dtype.categories) if dtype == nw.Enum else [])
     return _from_objects(values, label)
+
+
+def _factorise(series: Any, is_pandas: bool) -> tuple[Indices, list[Any]]:
+    """Return places and labels. On many rows the library's own hashing gains, as it makes no object for each."""
+    import narwhals.stable.v2 as nw
+
+    if is_pandas:
+        places, labels = series.to_native().factorize()
+        return places + 1, [None, *labels.tolist()]
+    if len(series) < _MANY_ROWS or not (series.dtype == nw.String or series.implementation.is_polars()):
+        return _places_among_distinct(series.to_list())
+    series = series.cast(nw.String)
+    labels = series.unique().to_list()
+    return series.replace_strict(labels, range(len(labels)), return_dtype=nw.Int64).to_numpy(), labels
+
+
+def _places_among_distinct(labels: list[Any]) -> tuple[Indices, list[Any]]:
+    place_of = {each: place for place, each in enumerate(dict.fromkeys(labels))}
+    places = np.fromiter(map(place_of.__getitem__, labels), np.int64, len(labels))
+    return places, [None if isinstance(each, float) and each != each else each for each in place_of]
 
 
 def from_array(values: np.ndarray, label: str) -> Vector:
@@ -87,7 +139,8 @@ def _from_objects(values: np.ndarray, label: str) -> Vector:
     kinds = {each: _kind_of(each, label) for each in set(map(type, values.flat))}
     present = set(kinds.values()) - {None}
     if present == {CATEGORY}:
-        return Vector(CATEGORY, values)
+        places, labels = _places_among_distinct(values.ravel().tolist())
+        return Vector(CATEGORY, places.reshape(values.shape), [x if isinstance(x, str) else None for x in labels])
     if present == {CATEGORY, NUMBER}:
         row = next(i for i, value in enumerate(values.flat) if kinds[type(value)] == NUMBER)
         if values.flat[row] != values.flat[row]:

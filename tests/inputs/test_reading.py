@@ -70,6 +70,25 @@ def test_a_missing_value_is_found_in_any_dtype(library, column):
         read(LIBRARIES[library](pd.DataFrame({"c": column})))
 
 
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("dtype", ["string", object, "category"])
+def test_long_columns_of_text_are_read_like_short_ones(library, dtype):
+    codes = np.random.default_rng(0).integers(3, size=6000)
+    texts = np.array(["a", "b", "c", None])
+    frame = LIBRARIES[library](pd.DataFrame({"c": pd.Series(texts[codes], dtype=dtype)}))
+    training = read(frame, codes, groups=frame["c"])
+    np.testing.assert_array_equal(training.data.x[:, 0], codes)
+    np.testing.assert_array_equal(training.data.groups, pd.factorize(codes)[0])
+    codes[5500] = 3
+    with pytest.raises(ValueError, match=r"'c'.*missing.*row 5500"):
+        read(LIBRARIES[library](pd.DataFrame({"c": pd.Series(texts[codes], dtype=dtype)})), codes)
+
+
+@pytest.mark.parametrize("labels", [[7, -2, 7, 0], [1e9, 3, 1e9, 4], [1e-20, 2e-20, 1e-20, -1], list("zaz0")])
+def test_groups_are_numbered_as_they_appear(labels):
+    assert read(np.eye(4), np.arange(4), groups=labels).data.groups.tolist() == [0, 1, 0, 2]
+
+
 def test_levels_match_by_name_across_dtypes():
     schema = read(pd.DataFrame({"c": pd.Categorical([30, 10, 20], categories=[30, 20, 10])})).predictors.schema
     for column in [10, 30], [10.0, 30.0], ["10", "30"], pd.Categorical([10, 30]):
