@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import armfast as af
 from armfast._native import positive
+from armfast.candidates.shrinkage import evidence
+from armfast.candidates.shrinkage.prior import OF_GROUPS, Prior
 from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Moments
 from armfast.candidates.shrinkage.target import Target, spread_out
 from armfast.inputs.training import read_training
@@ -46,6 +48,18 @@ def test_both_systems_equal_ridge_regression_and_its_refits(rows, size, penalty)
     assert_allclose(features @ (dual.coefficients * target.root_weight), expected, atol=1e-7)
     assert_allclose(dual.left_out(), left_out, atol=1e-6)
     assert_allclose(primal.left_out(), left_out, atol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "group_count"), [(40, 3), (60, 45)])
+def test_eliminating_the_groups_equals_a_column_for_each(rows, group_count):
+    features, target, *_ = systems(rows, 6, 0)
+    groups, each = np.arange(rows) % group_count, np.arange(group_count)
+    prior = Prior(np.linspace(0.5, 2, 6), np.arange(6) // 2, np.array([1, 0.3, 2]), np.array([0, 1, 1]), 0.4)
+    prior = prior.with_blocks(np.ones(group_count), 0 * each, np.array([0.7]), OF_GROUPS)
+    found = evidence._BesideGroups(lambda _: features, groups, target).estimate(prior)
+    expected = evidence._Wide(lambda _: np.vstack([features, groups == each[:, None]]), target).estimate(prior)
+    for field in "coefficients", "determined", "square_sum":
+        assert_allclose(getattr(found, field), getattr(expected, field), rtol=1e-9, atol=1e-11)
 
 
 def test_with_groups_both_systems_leave_whole_groups_out_at_the_same_penalty():

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from armfast.candidates.additive.layout import Layout
-from armfast.candidates.shrinkage.evidence import JOINT, Prior
 from armfast.candidates.shrinkage.features import Features
 from armfast.candidates.shrinkage.main_effects import MainFit
+from armfast.candidates.shrinkage.prior import JOINT, Prior
 from armfast.candidates.shrinkage.table import Table
 from armfast.support.arrays import Floats, Indices
 from armfast.support.products import dot, product

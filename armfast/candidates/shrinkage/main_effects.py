@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from armfast.candidates.additive.layout import Layout
-from armfast.candidates.shrinkage.evidence import CONSTANT, STRAIGHT, WAVY, Posterior, Prior, shrink
+from armfast.candidates.shrinkage.evidence import shrink
 from armfast.candidates.shrinkage.features import Features
+from armfast.candidates.shrinkage.prior import CONSTANT, STRAIGHT, WAVY, Posterior, Prior
 from armfast.candidates.shrinkage.table import Table
 from armfast.candidates.shrinkage.target import Target
 from armfast.inputs.data import Data
