@@ -6,12 +6,19 @@ from libc.string cimport memset
 import numpy as np
 
 cdef extern from "evaluator_source.h" nogil:
-    enum: ARMFAST_FORMAT_VERSION, CATEGORY, MAX_AXIS_FUNCTIONS, MAX_FACTORS, MAX_TABLE, MAX_TILE
+    enum: ARMFAST_FORMAT_VERSION, CATEGORY, MAX_AXIS_FUNCTIONS, MAX_FACTORS, MAX_TABLE, MAX_TILE, SERIES_TILE
 
     ctypedef struct allocation
     ctypedef struct armfast_model
+    ctypedef struct form_kind:
+        void (*add_gradient)(const void*, double, const double*, double*) noexcept nogil
+    ctypedef struct weighted_form:
+        const form_kind* kind
+        const void* form
+        double weight
     ctypedef struct form_sum:
         int64_t count
+        weighted_form* forms
     ctypedef struct reader:
         size_t words_left
         int64_t columns
@@ -23,18 +30,20 @@ cdef extern from "evaluator_source.h" nogil:
     ctypedef struct terms:
         int64_t axis_count, count, table_size
         axis* axes
+    ctypedef struct series
+    const form_kind SERIES
 
     reader copy_words(const unsigned char*, size_t)
     void free_allocations(allocation*)
     uint64_t c_checksum "checksum"(const unsigned char*, size_t)
     void read_sum(reader*, form_sum*)
     void sum_values(const form_sum*, const double*, size_t, size_t, double*)
-    void sum_gradient(const form_sum*, const double*, size_t, double*)
+    void add_series_gradients(const series*, double, const double*, size_t, int, double*, double*)
     void read_terms(reader*, terms*)
     void tabulate_terms(const terms*, const double*, size_t, int, double*)
     void multiply_factors(const terms*, int64_t, const double*, int, double*)
     double standardise(const axis*, const double*)
-    void axis_slopes(const axis*, double, double*)
+    void axis_slopes(const axis*, const double*, int, double*, double*)
 
     armfast_model* armfast_open(const void*, size_t)
     void armfast_close(armfast_model*)
@@ -94,11 +103,28 @@ cdef class Sum(_Words):
             sum_values(&self.parsed, &x[0, 0], x.shape[1], x.shape[0], &out[0])
 
     def gradients(self, const double[:, ::1] x, double[:, ::1] out):
-        cdef Py_ssize_t row
-        self.check_width(x.shape[1])
+        """`out` has the shape of x."""
+        cdef double[::1] room = np.empty(2 * (MAX_TABLE + MAX_AXIS_FUNCTIONS) * min(x.shape[0], SERIES_TILE))
+        cdef Py_ssize_t row = 0, count, stride = x.shape[1], j
+        self.check_width(stride)
         with nogil:
-            for row in range(x.shape[0]):
-                sum_gradient(&self.parsed, &x[row, 0], x.shape[1], &out[row, 0])
+            while row < x.shape[0]:
+                count = min(<Py_ssize_t>SERIES_TILE, x.shape[0] - row)
+                memset(&out[row, 0], 0, count * stride * sizeof(double))
+                for j in range(self.parsed.count):
+                    add_gradients(self.parsed.forms + j, &x[row, 0], stride, count, &room[0], &out[row, 0])
+                row += count
+
+
+cdef void add_gradients(
+    const weighted_form* f, const double* x, Py_ssize_t stride, Py_ssize_t count, double* room, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if f.kind == &SERIES and count == SERIES_TILE:
+        add_series_gradients(<const series*>f.form, f.weight, x, stride, SERIES_TILE, room, out)
+        return
+    for i in range(count):
+        f.kind.add_gradient(f.form, f.weight, x + i * stride, out + i * stride)
 
 
 cdef class Terms(_Words):
@@ -132,7 +158,9 @@ cdef class Terms(_Words):
 cdef void replace_by_slopes(
     const terms* t, Py_ssize_t column, const double* x, Py_ssize_t stride, int count, double* table
 ) noexcept nogil:
+    cdef double room[MAX_AXIS_FUNCTIONS]
     cdef double slopes[MAX_AXIS_FUNCTIONS]
+    cdef double s
     cdef const axis* a
     cdef Py_ssize_t index, i, k
     table += count
@@ -142,7 +170,8 @@ cdef void replace_by_slopes(
             memset(table, 0, a.used * count * sizeof(double))
         elif a.column == column:
             for i in range(count):
-                axis_slopes(a, standardise(a, x + i * stride), slopes)
+                s = standardise(a, x + i * stride)
+                axis_slopes(a, &s, 1, room, slopes)
                 for k in range(a.used):
                     table[k * count + i] = slopes[k] / a.half_range
         table += a.used * count

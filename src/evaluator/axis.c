@@ -127,44 +127,65 @@ static inline int64_t polynomial_count(const axis *a) {
     return a->used < most ? a->used : most;
 }
 
-/* Writes the derivative in s of each function of a number. Outside the bounds it is that at the bound. */
-static void axis_slopes(const axis *a, double s, double *slopes) {
-    int64_t polynomials = polynomial_count(a), others = a->used - polynomials;
-    double values[MAX_AXIS_FUNCTIONS], sums[2] = {0, 1};
-    if (a->kind == COSINE && s != clamp_to_bounds(a, s)) {
-        memset(slopes, 0, (size_t)a->used * sizeof *slopes);
-        return;
-    }
-    s = clamp_to_bounds(a, s);
-    if (polynomials) tabulate_legendre(&s, 1, polynomials, values);
-    for (int64_t degree = 1; degree <= polynomials; degree++) {
+/* The `slopes` functions write derivatives in s as the `tabulate` ones write values. `room` is as large as `table`. */
+
+SPECIALISED void legendre_slopes(const double *s, int count, int64_t functions, double *room, double *table) {
+    double sums[2][MAX_TILE];
+    for (int i = 0; i < count; i++) sums[0][i] = 0, sums[1][i] = 1;
+    tabulate_legendre(s, count, functions, room);
+    for (int64_t k = 0; k < functions; k++) {
         /* P'(n + 1) = P'(n - 1) + (2n + 1) P(n), so odd and even degrees each keep a running sum. */
-        double norm = sqrt(2.0 * (double)degree + 1);
-        slopes[degree - 1] = norm * sums[degree % 2];
-        sums[(degree + 1) % 2] += norm * values[degree - 1];
+        double norm = sqrt(2.0 * (double)k + 3);
+        for (int i = 0; i < count; i++) table[k * count + i] = norm * sums[(k + 1) % 2][i];
+        for (int i = 0; i < count; i++) sums[k % 2][i] += norm * room[k * count + i];
     }
-    slopes += polynomials;
-    if (others && is_warped(a)) {
-        double u = curve_value(&a->warp, s), stretch = inner_slope(&a->warp, s), rate = -ROOT_2 * PI * stretch;
-        double twice_cosine = 2 * cos(PI * u), sine = sin(PI * u), last_sine = 0;
-        if (a->kind == BENT_COSINE) *slopes++ = ROOT_5 * (12 * u - 6) * stretch, others--;
-        for (int64_t k = 0; k < others; k++) {
-            double next_sine = twice_cosine * sine - last_sine;
-            slopes[k] = rate * (double)(k + 1) * sine;
-            last_sine = sine, sine = next_sine;
+}
+
+/* `room` needs one more row if `functions` is odd. */
+SPECIALISED void wave_slopes(const double *s, int count, int64_t functions, double *room, double *table) {
+    tabulate_waves(s, count, functions + functions % 2, room);
+    for (int64_t k = 0; k < functions; k++) {
+        double rate = HALF_ARC * (double)(k / 2 + 1) * (k % 2 ? -1 : 1);
+        for (int i = 0; i < count; i++) table[k * count + i] = rate * room[(k ^ 1) * count + i];
+    }
+}
+
+SPECIALISED void cosine_slopes(const axis *a, const double *s, int count, int64_t functions, double *table) {
+    double u[MAX_TILE], stretch[MAX_TILE], twice_cosine[MAX_TILE], sine[MAX_TILE], last_sine[MAX_TILE];
+    for (int i = 0; i < count; i++) u[i] = curve_value(&a->warp, s[i]), stretch[i] = inner_slope(&a->warp, s[i]);
+    if (a->kind == BENT_COSINE) {
+        for (int i = 0; i < count; i++) table[i] = ROOT_5 * (12 * u[i] - 6) * stretch[i];
+        table += count, functions--;
+    }
+    for (int i = 0; i < count; i++) {
+        twice_cosine[i] = 2 * cos_pi(u[i]);
+        sine[i] = -ROOT_2 * PI * stretch[i] * cos_pi(fabs(u[i] - 0.5)), last_sine[i] = 0;
+    }
+    for (int64_t k = 0; k < functions; k++)
+        for (int i = 0; i < count; i++) {
+            double next_sine = twice_cosine[i] * sine[i] - last_sine[i];
+            table[k * count + i] = (double)(k + 1) * sine[i];
+            last_sine[i] = sine[i], sine[i] = next_sine;
         }
-    } else if (others) {
-        tabulate_waves(&s, 1, others + others % 2, values);
-        for (int64_t k = 0; k < others; k++)
-            slopes[k] = HALF_ARC * (double)(k / 2 + 1) * (k % 2 ? -values[k - 1] : values[k + 1]);
-    }
+}
+
+/* Of a number's used functions. Outside the bounds they are those at the bound, or 0 on a cosine axis. */
+SPECIALISED void axis_slopes(const axis *a, const double *s, int count, double *room, double *table) {
+    int64_t polynomials = polynomial_count(a), others = a->used - polynomials;
+    double inside[MAX_TILE];
+    for (int i = 0; i < count; i++) inside[i] = clamp_to_bounds(a, s[i]);
+    if (polynomials) legendre_slopes(inside, count, polynomials, room, table);
+    if (others && is_warped(a)) cosine_slopes(a, inside, count, others, table + polynomials * count);
+    else if (others) wave_slopes(inside, count, others, room, table + polynomials * count);
+    for (int i = 0; a->kind == COSINE && i < count; i++)
+        for (int64_t k = 0; inside[i] != s[i] && k < a->used; k++) table[k * count + i] = 0;
 }
 
 static inline double standardise(const axis *a, const double *x) { return (x[a->column] - a->centre) / a->half_range; }
 
 static void continue_linearly(const axis *a, double s, int count, double *column) {
-    double slopes[MAX_AXIS_FUNCTIONS], beyond = s - clamp_to_bounds(a, s);
-    axis_slopes(a, s, slopes);
+    double room[MAX_AXIS_FUNCTIONS], slopes[MAX_AXIS_FUNCTIONS], beyond = s - clamp_to_bounds(a, s);
+    axis_slopes(a, &s, 1, room, slopes);
     for (int64_t k = 0; k < a->used; k++) column[k * count] += beyond * slopes[k];
 }
 

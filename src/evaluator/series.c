@@ -88,28 +88,39 @@ static void add_series_values(const void *data, double weight, const double *x, 
     for (; row < rows; row++) add_series_tile(form, weight, x + row * stride, stride, 1, table, out + row);
 }
 
-static void add_series_gradient(const void *data, double weight, const double *x, double *out) {
-    const series *form = data;
+/* `out` has the stride of `x`. For each point, `room` holds two tables and twice the functions of an axis. */
+SPECIALISED void add_series_gradients(const series *form, double weight, const double *x, size_t stride, int count,
+                                      double *room, double *out) {
     const terms *t = &form->terms;
-    double table[MAX_TABLE], by_function[MAX_TABLE], slopes[MAX_AXIS_FUNCTIONS];
-    const double *next = by_function + 1;
-    tabulate_terms(t, x, 0, 1, table);
-    memset(by_function, 0, (size_t)t->table_size * sizeof *by_function);
+    double *table = room, *by_function = table + t->table_size * count, *slopes = by_function + t->table_size * count;
+    double rest[SERIES_TILE], s[SERIES_TILE], sums[SERIES_TILE];
+    tabulate_terms(t, x, stride, count, table);
+    memset(by_function, 0, (size_t)(t->table_size * count) * sizeof *by_function);
     for (int64_t term = 0; term < t->count; term++) {
         const int64_t *slots = t->slots + term * t->factors;
         for (int64_t f = 0; f < t->factors; f++) {
-            double rest = form->coefficients[term];
-            for (int64_t other = 0; other < t->factors; other++) rest *= other == f ? 1 : table[slots[other]];
-            by_function[slots[f]] += rest;
+            if (!slots[f]) continue;
+            for (int i = 0; i < count; i++) rest[i] = form->coefficients[term];
+            for (int64_t other = 0; other < t->factors; other++)
+                for (int i = 0; i < count; i++) rest[i] *= table[(other == f ? 0 : slots[other]) * count + i];
+            for (int i = 0; i < count; i++) by_function[slots[f] * count + i] += rest[i];
         }
     }
-    for (const axis *a = t->axes; a < t->axes + t->axis_count; next += a->used, a++) {
-        double sum = 0;
+    by_function += count;
+    for (const axis *a = t->axes; a < t->axes + t->axis_count; by_function += a->used * count, a++) {
         if (a->kind == CATEGORY || !a->used) continue;
-        axis_slopes(a, standardise(a, x), slopes);
-        for (int64_t k = 0; k < a->used; k++) sum += next[k] * slopes[k];
-        out[a->column] += weight * sum / a->half_range;
+        for (int i = 0; i < count; i++) s[i] = standardise(a, x + i * stride), sums[i] = 0;
+        axis_slopes(a, s, count, slopes + MAX_AXIS_FUNCTIONS * count, slopes);
+        for (int64_t k = 0; k < a->used; k++)
+            for (int i = 0; i < count; i++) sums[i] += by_function[k * count + i] * slopes[k * count + i];
+        for (int i = 0; i < count; i++) sums[i] = weight * sums[i] / a->half_range;
+        for (int i = 0; i < count; i++) out[i * stride + a->column] += sums[i];
     }
+}
+
+static void add_series_gradient(const void *data, double weight, const double *x, double *out) {
+    double room[2 * (MAX_TABLE + MAX_AXIS_FUNCTIONS)];
+    add_series_gradients(data, weight, x, 0, 1, room, out);
 }
 
 static const form_kind SERIES = {read_series, add_series_values, add_series_gradient};
