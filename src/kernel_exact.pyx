@@ -138,6 +138,7 @@ cdef class Exact:
     """Points hold the smoother's own columns only."""
 
     cdef smoother form
+    cdef readonly int64_t work_on_residuals  # so far, in multiplications
     # These keep alive what the form points to.
     cdef const double[:, ::1] x, bounds
     cdef const double[::1] y, log_weight, rates
@@ -207,4 +208,5 @@ cdef class Exact:
                         rule.mask, rule.training = &masks[0, cell], masks[units[first + i], cell] != flips_at
                         tie = <TieFit*>&ties[cell, <Py_ssize_t>rule.training, 0]
                         out[i, cell] = or_infinite(residual(&self.form, first + i, rule, tie, &scratch[0], &work))
+        self.work_on_residuals += work
         return work < WORK_PER_CALL

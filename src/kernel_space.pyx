@@ -6,9 +6,10 @@ As −|a − b|² / 2 = a·b − |a|² / 2 − |b|² / 2, a column costs one mul
 cimport cython
 from libc.math cimport INFINITY, M_LOG2E, NAN, sqrt
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from matrices cimport Operand, multiply
-from simd cimport LOWEST_EXP2, rough_exp2
+from simd cimport LOWEST_EXP2, add_multiple, rough_exp2
 
 import numpy as np
 
@@ -22,6 +23,8 @@ cdef double PEAK = 300.0  # the exponent at no distance, which leaves the kernel
 cdef double LEAST_WEIGHT = 2.0 ** (<double>LOWEST_EXP2 + 70)
 # From the middle of the rows, in bandwidths. Beyond this, the three terms of a squared distance cancel too far.
 cdef double FARTHEST = 300.0
+cdef double FAINT = 2.0 ** (<double>LOWEST_EXP2 / 2)  # a sum that leaves too little room for a split's part of it
+cdef double DEEPEST = 1e6  # an exponent further below zero has lost too many digits to be raised
 
 
 cdef inline void add_by_match(
@@ -68,9 +71,7 @@ cdef class Sources:
             while first < points.shape[0]:
                 count = min(<Py_ssize_t>TARGETS, points.shape[0] - first)
                 self.fill(&points[first, 0], count, &tile[0, 0], floors)
-                for i in range(2 * TARGETS):
-                    sums[i] = 0.0
-                self.add_rows(0, self.table.shape[0], &tile[0, 0], NULL, NULL, sums)
+                self.sum_all(&tile[0, 0], NULL, NULL, 1, sums)
                 for i in range(count):
                     out[first + i] = sums[TARGETS + i] / sums[i] if sums[i] > floors[i] else NAN
                     missing += not sums[i] > floors[i]
@@ -81,16 +82,23 @@ cdef class Sources:
         """Lay out up to a tile of points, but for labels, and write the least sum of weights to be trusted at each."""
         self.fill(&points[0, 0], points.shape[0], &tile[0, 0], &floors[0])
 
-    def add_sums(
-        self, Py_ssize_t first, const int64_t[::1] units, const double[::1] labels, const double[:, ::1] tile,
-        double[:, :, ::1] sums,
+    def sum_by_unit(
+        self, const int64_t[::1] units, const double[::1] labels, double[:, ::1] tile, double[:, :, ::1] sums
     ):
-        """Add w and w y of the rows from `first` to sums[their unit]. Given `labels`, a target skips its own."""
-        cdef const double* own_labels = NULL
-        if labels is not None:
-            own_labels = &labels[first]
+        """Write the sums of w and w y over each unit's rows. A target skips the rows that have its own label."""
         with nogil:
-            self.add_rows(first, units.shape[0], &tile[0, 0], own_labels, &units[0], &sums[0, 0, 0])
+            self.sum_all(&tile[0, 0], &labels[0], &units[0], sums.shape[0], &sums[0, 0, 0])
+
+    def weigh(self, Py_ssize_t first, const double[:, ::1] tile, double[:, :, ::1] out):
+        """Write w and w y for each of the rows from `first`."""
+        cdef double products[SOURCES * TARGETS]
+        cdef const double* exponents
+        cdef Py_ssize_t i
+        with nogil:
+            memset(&out[0, 0, 0], 0, out.shape[0] * 2 * TARGETS * sizeof(double))
+            for i in range(out.shape[0]):
+                exponents = self.exponents(first, i, &tile[0, 0], NULL, products)
+                self.add_weights(first + i, exponents, &tile[0, 0], &out[i, 0, 0])
 
     cdef inline double scale(self, const double* point, double limit, double* out, Py_ssize_t stride) noexcept nogil:
         """Write a point's scaled numbers and its levels, and return the numbers' sum of squares."""
@@ -113,40 +121,72 @@ cdef class Sources:
             if i < count:
                 floors[i] = LEAST_WEIGHT if squares <= FARTHEST * FARTHEST else INFINITY
 
-    cdef void add_rows(
-        self, Py_ssize_t first, Py_ssize_t count, const double* tile, const double* labels, const int64_t* units,
-        double* sums,
+    cdef void sum_all(
+        self, double* tile, const double* labels, const int64_t* units, Py_ssize_t unit_count, double* sums
     ) noexcept nogil:
-        """`labels` and `units` start at the first of these rows, and may be NULL."""
+        """If a target is so far from all rows that its sums are faint, raise its weights and sum again."""
         cdef double products[SOURCES * TARGETS]
-        cdef Operand sources = Operand(NULL, <int>self.table.shape[1], False)
-        cdef Operand targets = Operand(tile + TARGETS, TARGETS, False)
-        cdef double* exponents
-        cdef Py_ssize_t i, j
-        for i in range(count):
-            exponents = products + i % SOURCES * TARGETS
-            if i % SOURCES == 0:
-                sources.values = &self.table[first + i, 1]
-                multiply(min(<int>SOURCES, count - i), self.numbers, TARGETS, sources, targets, 0.0, products, TARGETS)
-            for j in range(1 + self.numbers, 1 + self.width):
-                add_by_match(self.table[first + i, j], tile + j * TARGETS, 0.0, self.mismatch(j - 1), exponents)
-            if labels != NULL:
-                add_by_match(labels[i], tile + (1 + self.width) * TARGETS, -INFINITY, 0.0, exponents)
-            add_weights(
-                exponents, self.table[first + i, 0], tile, self.y[first + i],
-                sums + (0 if units == NULL else units[i] * 2 * TARGETS),
+        cdef double* own
+        cdef Py_ssize_t i, attempt
+        for attempt in range(2):
+            memset(sums, 0, unit_count * 2 * TARGETS * sizeof(double))
+            for i in range(self.table.shape[0]):
+                own = sums if units == NULL else sums + units[i] * 2 * TARGETS
+                self.add_weights(i, self.exponents(0, i, tile, labels, products), tile, own)
+            if attempt or not has_faint_target(sums, unit_count):
+                return
+            self.raise_to_peak(tile, labels, products)
+
+    cdef void raise_to_peak(self, double* tile, const double* labels, double* products) noexcept nogil:
+        """Set each target's constant so that its heaviest row has the exponent `PEAK`."""
+        cdef double highest[TARGETS]
+        cdef const double* exponents
+        cdef Py_ssize_t i, target
+        for target in range(TARGETS):
+            highest[target] = -INFINITY
+        for i in range(self.table.shape[0]):
+            exponents = self.exponents(0, i, tile, labels, products)
+            for target in range(TARGETS):
+                highest[target] = max(highest[target], exponents[target] + self.table[i, 0])
+        for target in range(TARGETS):
+            if highest[target] > -DEEPEST:
+                tile[target] = PEAK - highest[target]
+
+    cdef inline double* exponents(
+        self, Py_ssize_t first, Py_ssize_t step, const double* tile, const double* labels, double* products
+    ) noexcept nogil:
+        """Return those of the row `first + step`, but for the constants. Call it for each step in turn, from 0."""
+        cdef Py_ssize_t row = first + step, j
+        cdef double* out = products + step % SOURCES * TARGETS
+        if step % SOURCES == 0:
+            multiply(
+                min(<int>SOURCES, self.table.shape[0] - row), self.numbers, TARGETS,
+                Operand(&self.table[row, 1], self.width + 1, False), Operand(tile + TARGETS, TARGETS, False), 0.0,
+                products, TARGETS,
             )
+        for j in range(1 + self.numbers, 1 + self.width):
+            add_by_match(self.table[row, j], tile + j * TARGETS, 0.0, -M_LOG2E / 2 * self.rates[j - 1], out)
+        if labels != NULL:
+            add_by_match(labels[row], tile + (1 + self.width) * TARGETS, -INFINITY, 0.0, out)
+        return out
 
-    cdef inline double mismatch(self, Py_ssize_t column) noexcept nogil:
-        return -M_LOG2E / 2 * self.rates[column]
+    cdef inline void add_weights(
+        self, Py_ssize_t row, const double* exponents, const double* constants, double* sums
+    ) noexcept nogil:
+        cdef double value, constant = self.table[row, 0], y = self.y[row]
+        cdef Py_ssize_t target
+        for target in range(TARGETS):
+            value = rough_exp2(exponents[target] + (constant + constants[target]))
+            sums[target] += value
+            sums[TARGETS + target] += value * y
 
 
-cdef inline void add_weights(
-    const double* exponents, double constant, const double* constants, double y, double* sums
-) noexcept nogil:
-    cdef double value
-    cdef Py_ssize_t target
+cdef bint has_faint_target(const double* sums, Py_ssize_t unit_count) noexcept nogil:
+    cdef double totals[TARGETS]
+    cdef Py_ssize_t unit, target, faint = 0
+    memset(totals, 0, sizeof(totals))
+    for unit in range(unit_count):
+        add_multiple(totals, 1.0, sums + unit * 2 * TARGETS, TARGETS)
     for target in range(TARGETS):
-        value = rough_exp2(exponents[target] + (constant + constants[target]))
-        sums[target] += value
-        sums[TARGETS + target] += value * y
+        faint += totals[target] < FAINT
+    return faint > 0

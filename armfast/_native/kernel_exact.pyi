@@ -3,6 +3,7 @@ from armfast.support.arrays import Floats, Indices
 SLOPE_LIMIT: int
 
 class Exact:
+    work_on_residuals: int
     def __init__(
         self,
         x: Floats,

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import armfast as af
+from armfast.candidates.kernel import held_out
 from armfast.candidates.kernel.learner import KernelLearner
 from armfast.inputs.training import read_training
 
@@ -169,6 +170,21 @@ def test_family_on_halves_of_an_odd_number_of_rows(rows, splits, variance):
     X, y, rng = wave(rows)
     candidates, weight = [af.KernelRegression(h) for h in (0.001, 0.01, 0.04, 0.3)], rng.lognormal(size=rows)
     assert_equals_plain_loop(candidates, X**2, y, splits=splits, variance=variance, sample_weight=weight)
+
+
+@pytest.mark.parametrize(("splits", "errors"), [(4, "normal"), (3, "normal"), (4, "laplace")])
+def test_splits_whose_exact_residuals_cost_too_much_are_refitted(monkeypatch, splits, errors):
+    X, y, _ = wave(300)
+    monkeypatch.setattr(held_out, "_REFIT_WORK_PER_ROW", 0)
+    candidates = [af.KernelRegression(0.003), af.KernelRegression(0.01, degree=1), af.KernelRegression()]
+    assert_equals_plain_loop(candidates, X, y, splits=splits, errors=errors, groups=(8 * X[:, 0] ** 2).astype(int))
+
+
+def test_family_on_rows_that_are_all_far_apart(never_refitted):
+    X, y, _ = wave(150, 30)
+    never_refitted([af.KernelRegression(h) for h in (0.015, 0.04)], X, y, 4)
+    model = af.KernelRegression(0.02).fit(X[:80], y[:80])
+    np.testing.assert_allclose(model.predict(X[80:]), smooth(X[:80], y[:80], X[80:], 0.02), atol=1e-9)
 
 
 def test_family_on_splits_that_leave_rows_out(never_refitted):

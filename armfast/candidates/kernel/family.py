@@ -58,13 +58,13 @@ class GivenBandwidths(KernelFamily):
         return min(256, 4 * self.batch_size) if self._rows.is_line else 256
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
-        held_out = HeldOut(self._rows, Masks.of(batch, self._rows))
+        held_out = HeldOut(self._rows, Masks.of(batch, self._rows), may_refit=True)
         for smoother in self._smoothers.values():
             yield held_out.residuals(smoother, batch.needs_own_residuals)
 
     def square_sums(self, batch: Batch, rows: Indices, splits: Indices) -> SquareSums:
         are_means = not any(learner.degree for learner in self.learners)
-        held_out = HeldOut(self._rows, Masks.of(batch, self._rows, allows_spares=are_means))
+        held_out = HeldOut(self._rows, Masks.of(batch, self._rows, allows_spares=are_means), may_refit=True)
         sides = (OWN_SIDE, TEST_SIDE) if batch.needs_own_residuals else (TEST_SIDE,)
         (*own, test), watched = held_out.square_sums(list(self._smoothers.values()), sides, rows, splits)
         return SquareSums(own[0] if own else np.zeros(test.shape), test, watched)
@@ -90,7 +90,8 @@ class TunedBandwidth(KernelFamily):
         out = np.empty((len(rows), len(batch)))
         for step in np.unique(steps).tolist():
             splits, smoother = np.flatnonzero(steps == step), Smoother(rows, ladder.bandwidths(step), learner.degree)
-            out[:, splits] = HeldOut(rows, Masks.of(batch, rows, splits)).residuals(smoother, batch.needs_own_residuals)
+            held_out = HeldOut(rows, Masks.of(batch, rows, splits), may_refit=True)
+            out[:, splits] = held_out.residuals(smoother, batch.needs_own_residuals)
         yield out
 
     def _divides_a_group(self, batch: Batch) -> bool:

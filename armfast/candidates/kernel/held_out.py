@@ -1,5 +1,6 @@
 """A smoother's residuals on many splits at once."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -12,15 +13,20 @@ from armfast.forms.smoother import Smoother, until_done
 from armfast.support.arrays import Floats, Indices
 
 _NONE = np.empty(0, dtype=np.int64)
+_REFIT_WORK_PER_ROW = 500
 
 
 class HeldOut:
     """A test row is predicted by the training rows, and a training row by the other ones.
 
-    With `groups`, which no split may divide, a training row is predicted by those of other groups.
+    With `groups`, which no split may divide, a training row is predicted by those of other groups. If the
+    caller `may_refit`, a split whose residuals would cost more than that is left as NaN.
     """
 
-    def __init__(self, rows: KernelRows, masks: Masks | None = None, groups: Indices | None = None) -> None:
+    def __init__(
+        self, rows: KernelRows, masks: Masks | None = None, groups: Indices | None = None, *, may_refit: bool = False
+    ) -> None:
+        self._may_refit, self._has_left_cells = may_refit, False
         self.rows, self.masks = rows, masks or Masks.unsplit(rows)
         self._sums = MaskedSums(rows, self.masks, groups)
         self._scratch = aligned.Scratch()
@@ -32,6 +38,8 @@ class HeldOut:
         out = np.zeros((len(self.rows), masks.splits))
         for part, side, tile in self._tiles(smoother, sides):
             self._sums.masked.unfold(part.start, tile, side, order, out)
+        if self._has_left_cells:
+            out[:, np.isnan(out).any(axis=0)] = np.nan
         return out
 
     def square_sums(
@@ -55,6 +63,8 @@ class HeldOut:
         sums = [masks.by_split(totals, side) for side in sides]
         if spares is not None:
             self._add_spares(at_spares, sums[sides.index(TEST_SIDE)], watched, rows, splits)
+        if self._has_left_cells:
+            sums[-1][np.isnan(sums[0])] = np.nan
         return sums, watched
 
     def _room_to_watch(self, rows: Indices, splits: Indices) -> tuple[Floats, Indices]:
@@ -78,10 +88,19 @@ class HeldOut:
         masks, masked, groups = self.masks, self._sums.masked, self._sums.groups
         can_mend = self.rows.is_line and smoother.degree == 0 and groups is None
         bandwidth = smoother.kernel.bandwidth if can_mend else 0.0
+        exact, most_work = None, self._most_exact_work()
         for part, sums, floors, own_sums in self._sums.runs(smoother):
             tile = self._scratch.empty(len(floors), masks.cells)
             for side in sides:
                 if masked.find_residuals(part.start, sums, floors, own_sums, side, bandwidth, tile):
-                    exact = smoother.exact_on(self.rows.arranged)
-                    until_done(exact.fill_residuals, part.start, groups, masks.units, masks.values, side, tile)
+                    exact = exact or smoother.exact_on(self.rows.arranged)
+                    if exact.work_on_residuals < most_work:
+                        until_done(exact.fill_residuals, part.start, groups, masks.units, masks.values, side, tile)
+                    else:
+                        self._has_left_cells = True
                 yield part, side, tile
+
+    def _most_exact_work(self) -> float:
+        """Where test rows fill a stretch of the line, the exact loop costs their square, and a refit interpolates."""
+        rows, splits = len(self.rows), self.masks.splits
+        return splits * (rows + 5_000) * _REFIT_WORK_PER_ROW if self._may_refit and self.rows.is_line else math.inf

@@ -34,14 +34,13 @@ class Space:
         rows, numbers, out = self._rows, self._rows.numbers, np.zeros(points.shape)
         scales = np.sqrt(self._rates[:numbers])
         factors = np.column_stack([np.ones(len(rows)), (rows.x - rows.middle)[:, :numbers] * scales])
-        own_units, values = np.arange(_ROWS_PER_PRODUCT), aligned.empty(_ROWS_PER_PRODUCT, 2 * _TILE)
+        values = aligned.empty(_ROWS_PER_PRODUCT, 2 * _TILE)
         for part, tile, floors in self._tiles(points):
             totals = np.zeros((1 + numbers, 2 * _TILE))
             for some in chunks(len(rows), _ROWS_PER_PRODUCT):
-                count = some.stop - some.start
-                values.fill(0)
-                self._sources.add_sums(some.start, own_units[:count], None, tile, values.reshape(-1, 2, _TILE))
-                totals += factors[some].T @ values[:count]
+                weights = values[: some.stop - some.start]
+                self._sources.weigh(some.start, tile, weights.reshape(-1, 2, _TILE))
+                totals += factors[some].T @ weights
             sums = totals.reshape(-1, 2, _TILE)[:, :, : len(floors)]
             means = sums / np.where(sums[0, 0] > floors, sums[0, 0], np.nan)
             out[part, :numbers] = (means[1:, 1] - means[1:, 0] * means[0, 1]).T * scales
@@ -55,8 +54,7 @@ class Space:
         sums = aligned.empty(2 * unit_count, _TILE).reshape(-1, 2, _TILE)
         for part, tile, floors in self._tiles(self._rows.x):
             tile[-1, : len(floors)] = labels[part]
-            sums.fill(0)
-            self._sources.add_sums(0, units, labels, tile, sums)
+            self._sources.sum_by_unit(units, labels, tile, sums)
             yield part, sums, floors
 
     def _tiles(self, points: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
