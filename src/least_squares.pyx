@@ -1,8 +1,9 @@
 """Least squares from small matrices: the rank of a triangular factor, and nested models on many splits at once."""
 
 from libc.math cimport NAN, copysign, fabs, sqrt
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint16_t
 
+from matrices cimport Operand, add_gram
 from simd cimport LANES, dot
 
 import numpy as np
@@ -64,6 +65,23 @@ cdef double explained_noise(
         for i in range(k):
             multiples[i] -= multiple * factor[kept[k], i]
     return total
+
+
+def add_unit_grams(const double[:, ::1] columns, const uint16_t[::1] units, double[:, ::1] out):
+    """Add the packed Gram matrix of each run of like units, in columns × rows, to that unit's row of `out`."""
+    cdef Py_ssize_t size = columns.shape[0], first = 0, end, i, j
+    cdef double[:, ::1] gram = np.empty((size, size))
+    with nogil:
+        while first < units.shape[0]:
+            end = first + 1
+            while end < units.shape[0] and units[end] == units[first]:
+                end += 1
+            gram[:, :] = 0
+            add_gram(size, end - first, Operand(&columns[0, first], columns.shape[1], False), &gram[0, 0])
+            for i in range(size):
+                for j in range(i + 1):
+                    out[units[first], packed(i, j)] += gram[i, j]
+            first = end
 
 
 def solve_nested(

@@ -72,3 +72,27 @@ def fill_masks(const uint8_t[:, ::1] roles, uint8_t train, bint is_paired, doubl
                 mask[cell] = choices[given[step * cell] == train]
             for cell in range(cells, masks.shape[1]):
                 mask[cell] = 1.0
+
+
+def find_units(const uint8_t[:, :, ::1] bits, Py_ssize_t most, int64_t[::1] units):
+    """Give one number to the rows that have the same role in every split, unless that takes over `most` numbers.
+
+    `bits` is splits × 2 × packed rows, and `units` starts as zeros. Return whether they were few enough.
+    """
+    cdef int64_t[::1] parts = np.empty(4 * most, dtype=np.int64)  # the new number of each old one, by role
+    cdef Py_ssize_t split, row, key, count = 0
+    cdef int shift, role
+    with nogil:
+        for split in range(bits.shape[0]):
+            parts[:] = -1
+            count = 0
+            for row in range(units.shape[0]):
+                shift = 7 - (row & 7)
+                role = (bits[split, 0, row >> 3] >> shift & 1) + 2 * (bits[split, 1, row >> 3] >> shift & 1)
+                key = 4 * units[row] + role
+                if parts[key] < 0:
+                    parts[key], count = count, count + 1
+                units[row] = parts[key]
+            if count > most:
+                break
+    return count <= most

@@ -6,7 +6,7 @@ headers = include_directories('.', 'embed')
 loops = [
   'aligned', 'attributes', 'blas', 'bsplines', 'density', 'evaluator', 'givens', 'kernel_exact', 'kernel_few',
   'kernel_grid', 'kernel_line', 'kernel_space', 'kernel_splits', 'least_squares', 'masks', 'matern', 'network',
-  'positive', 'pursuit', 'pursuit_splines', 'scan', 'series_qr', 'shuffle', 'simplex', 'simplex_start',
+  'positive', 'pursuit', 'pursuit_splines', 'ranks', 'scan', 'series_qr', 'shuffle', 'simplex', 'simplex_start',
   'smoothing', 'stepwise',
 ]
 

@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from armfast.support.arrays import Floats, Indices
 
 def drop_dependent(factor: Floats, noise: Floats, kept: Indices, rank: int, start: int, stop: int) -> int: ...
@@ -11,3 +14,4 @@ def solve_nested(
     combinations: Floats,
     square_sums: Floats,
 ) -> None: ...
+def add_unit_grams(columns: Floats, units: NDArray[np.uint16], out: Floats) -> None: ...

@@ -12,15 +12,17 @@ from armfast.mixing import stopping
 from armfast.mixing.calibration import calibrate
 from armfast.mixing.candidate import Entrant, prepare, read_candidates, read_training_for
 from armfast.mixing.evidence import Evidence
+from armfast.mixing.failures import report_failures
 from armfast.mixing.given_splits import read_splits
+from armfast.mixing.judge import Judge
 from armfast.mixing.laws import StudentT
 from armfast.mixing.library import default_library
-from armfast.mixing.mixture import Mixer, Mixture, as_member, report_failures, schema_for
+from armfast.mixing.mixture import Mixer, Mixture, as_member, schema_for
 from armfast.mixing.predictive import PredictiveLaw
 from armfast.mixing.report import Losses, summarise
+from armfast.mixing.rules import needs_holdout, read_rules
 from armfast.mixing.splits import Splits
 from armfast.mixing.trial import Trial
-from armfast.mixing.variance import make_judge, read_rules
 from armfast.mixing.watch import Watch
 from armfast.mixing.weighting import Weights, arm_weights, is_misled, stacking_weights
 from armfast.mixing.workers import Workers
@@ -101,10 +103,9 @@ class ARM(Mixer):
         rules = read_rules(entrants, self.variance)
 
         # Steps 0 and 1: shuffle the rows, and split them.
-        has_holdout = any(rule.source == "holdout" for rule in rules)
-        splits = read_splits(self.splits, self.train_fraction, training, y, groups, seed, has_holdout)
+        splits = read_splits(self.splits, self.train_fraction, training, y, groups, seed, needs_holdout(rules))
         watch = Watch.of(splits, len(entrants), self.weighting == "stacking")
-        trial = Trial(entrants, rules, training.data, splits, make_judge(rules, training, watch))
+        trial = Trial(entrants, rules, training.data, splits, Judge.of(rules, training, watch))
         is_automatic = isinstance(self.splits, str)
         count = stopping.first_count(splits.rows) if is_automatic else splits.count
         with workers:
@@ -155,7 +156,7 @@ class ARM(Mixer):
         tail = (1 - number_between(level, "level", 0, 1)) / 2
         predicted, scale = self._predict_with_scale(X, sample_weight)
         quantiles = self._mixture.law.get().shape.quantiles(np.array([tail, 1 - tail]))
-        return predicted[:, None] + scale[:, None] * quantiles
+        return np.column_stack([predicted + quantile * scale for quantile in quantiles])
 
     def log_density(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
         """Return the log density of each y under the law that `predict_interval` takes its bounds from."""

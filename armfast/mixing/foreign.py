@@ -9,18 +9,21 @@ import numpy as np
 from armfast.inputs.data import Data
 from armfast.inputs.tables import take_rows
 from armfast.model.learner import Fit, Learner, Trained
-from armfast.model.parameters import clone
+from armfast.model.parameters import IMMUTABLE, clone
 from armfast.support.arrays import Floats
+from armfast.support.records import frozen
 
 
+@frozen
 class ForeignFit(Fit):
     """Has a fitted estimator in place of a function."""
 
-    def __init__(self, estimator: Any, source: Any) -> None:
-        vars(self).update(estimator=estimator, source=source, complexity=None)
+    function: Any
+    estimator: Any
+    source: Any
 
     def predict(self, data: Data) -> Floats:
-        return predict_foreign(vars(self)["estimator"], take_rows(vars(self)["source"], data.rows), len(data))
+        return predict_foreign(self.estimator, take_rows(self.source, data.rows), len(data))
 
 
 class ForeignLearner(Learner):
@@ -36,9 +39,12 @@ class ForeignLearner(Learner):
         self._takes_groups = _takes_groups(estimator)
         params = estimator.get_params() if hasattr(estimator, "get_params") else getattr(estimator, "__dict__", {})
         self._unseeded = [key for key in params if key.split("__")[-1] == "random_state" and params[key] is None]
+        # Building such a one anew takes a twentieth of the time of a deep copy.
+        is_flat = hasattr(estimator, "get_params") and all(isinstance(each, IMMUTABLE) for each in params.values())
+        self._settings = params if is_flat and getattr(self._template, "__dict__", {}).keys() == params.keys() else None
 
     def fit(self, data: Data) -> Trained:
-        estimator = copy.deepcopy(self._template)
+        estimator = copy.deepcopy(self._template) if self._settings is None else type(self._template)(**self._settings)
         for key in self._unseeded:
             if "__" in key:
                 estimator.set_params(**{key: data.seed})
@@ -50,7 +56,7 @@ class ForeignLearner(Learner):
         if self._takes_groups and data.groups is not None:
             keywords["groups"] = data.groups.copy()
         estimator.fit(take_rows(self._source, data.rows), data.y.copy(), **keywords)
-        return Trained(ForeignFit(estimator, self._source))
+        return Trained(ForeignFit(None, None, estimator, self._source))
 
 
 def predict_foreign(estimator: Any, X: Any, rows: int) -> Floats:

@@ -18,7 +18,6 @@ from armfast.model.parameters import clone
 from armfast.reports.panels import Bars, Panel
 from armfast.reports.slices import Slices
 from armfast.support.arrays import Floats
-from armfast.support.errors import warn
 from armfast.support.records import record
 
 NEGLIGIBLE_WEIGHT = 1e-12
@@ -50,6 +49,11 @@ class Mixture(Fit):
             "foreign": foreign,
         }
 
+    def weighted_foreign(self) -> Sequence[tuple[float, Any]]:
+        """Return the foreign estimators whose predictions count, each after its weight."""
+        shares = _without_negligible(self.weights) if self.foreign else ()
+        return [(shares[j], self.members[j]) for j in self.foreign if shares[j]]
+
 
 @dataclass(eq=False, repr=False)
 class Mixer(Model):
@@ -67,14 +71,11 @@ class Mixer(Model):
 
     def predict(self, X: Any) -> Floats:
         """Return the weighted sum of the candidates' predictions. A frame's columns are matched by name."""
-        state = self._fitted
-        mixture = cast(Mixture, state.fit)
-        predicted = mixture.function.values(state.schema.read(X, type(self).__name__))
-        if mixture.foreign:
-            source, shares = Table(X).arranged_as(state.schema.names), _without_negligible(mixture.weights)
-            for j in mixture.foreign:
-                if shares[j]:
-                    predicted += shares[j] * predict_foreign(mixture.members[j], source, len(predicted))
+        predicted, mixture = super().predict(X), self._mixture
+        if foreign := mixture.weighted_foreign():
+            source = Table(X).arranged_as(self._fitted.schema.names)
+            for weight, estimator in foreign:
+                predicted += weight * predict_foreign(estimator, source, len(predicted))
         return predicted
 
     @property
@@ -111,7 +112,7 @@ class Mixer(Model):
 def as_member(entrant: Entrant, fit: Fit, training: Training) -> Any:
     """Return the estimator that the user would have got by fitting this candidate alone."""
     if isinstance(fit, ForeignFit):
-        return vars(fit)["estimator"]
+        return fit.estimator
     estimator, schema = clone(entrant.candidate.estimator), training.predictors.schema
     schema = schema if estimator.columns is None else schema.restricted_to(schema.find(estimator.columns))
     return estimator._keep(State(schema, fit, training.has_text_names))
@@ -121,20 +122,6 @@ def schema_for(members: Sequence[Any], schema: Schema) -> Schema:
     """Return the schema that checks only what armfast's own members use."""
     schemas = {member._fitted.schema for member in members if is_own(member)}
     return schema.restricted_to(list({column for each in schemas for column in each.used.tolist()}))
-
-
-def report_failures(names: Sequence[str], failures: Sequence[str | None], has_survivor: bool) -> None:
-    """Give one warning for each candidate that failed, or an error if none is left."""
-    failed = [f"{name} {failure}" for name, failure in zip(names, failures, strict=True) if failure]
-    if not has_survivor:
-        unscored = 'None had residuals left to set its scale by. Give more rows, or use variance="holdout".'
-        raise ValueError(f"All candidates failed. {' '.join(failed[:10]) or unscored}")
-    for each in failed:
-        warn(f"The candidate {each}")
-
-
-def describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
 def has_function(member: Any) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armfast._native import ranks
 from armfast.inputs.schema import Schema
 from armfast.support.arrays import Floats, Indices
 from armfast.support.records import record
@@ -33,14 +34,17 @@ class NoiseInput:
         knots, knot_of = np.unique(quantiles, return_inverse=True)
         return NoiseInput(column, knots, np.bincount(knot_of, np.linspace(-1, 1, _KNOTS)) / np.bincount(knot_of))
 
-    def features(self, x: Floats) -> Floats:
-        """Return features × rows, each scaled by its prior standard deviation."""
-        values = x[:, self.column]
+    def __post_init__(self) -> None:
+        if self.ranks is not None and not 0 < len(self.knots) == len(self.ranks):
+            raise ValueError("The noise's scale has sizes that do not agree.")
+
+    def features(self, values: Floats) -> Floats:
+        """Return features × rows for the values of its column, each scaled by its prior standard deviation."""
         if self.ranks is None:
             return (values == self.knots[:, None]).astype(float)
-        degree = min(_DEGREE, len(self.knots) - 1)
-        legendre = np.polynomial.legendre.legvander(np.interp(values, self.knots, self.ranks), degree).T[1:]
-        return legendre * (np.sqrt(2 * np.arange(1, degree + 1) + 1) / np.arange(1, degree + 1) ** 1.5)[:, None]
+        out = np.empty((min(_DEGREE, len(self.knots) - 1), len(values)))
+        ranks.fill_legendre(values, self.knots, self.ranks, out)
+        return out
 
 
 def noise_inputs(x: Floats, schema: Schema) -> list[NoiseInput]:
@@ -56,8 +60,8 @@ class NoiseFeatures:
     owners: Indices  # the input of each feature
 
     @staticmethod
-    def of(inputs: list[NoiseInput] | tuple[NoiseInput, ...], x: Floats) -> "NoiseFeatures":
-        blocks = [each.features(x) for each in inputs]
+    def of(inputs: list[NoiseInput], x: Floats) -> "NoiseFeatures":
+        blocks = [each.features(x[:, each.column]) for each in inputs]
         owners = np.repeat(np.arange(len(blocks)), np.array([len(block) for block in blocks], dtype=np.int64))
         return NoiseFeatures(np.vstack([np.empty((0, len(x))), *blocks]), owners)
 

@@ -91,9 +91,12 @@ class PredictiveLaw:
         return PredictiveLaw(schema, live, fitted.level, coefficients, bounds, shape, weight_unit)
 
     def scale(self, x: Floats, predicted: Floats, weight: Floats | None) -> Floats:
-        log_scale = np.empty(len(x))
+        log_scale = np.full(len(x), self.level)
         for rows in chunks(len(x), 4096):
-            features = NoiseFeatures.of(self.inputs, np.column_stack([x[rows], predicted[rows]]))
-            log_scale[rows] = self.level + self.coefficients @ features.matrix
+            first = 0
+            for each in self.inputs:
+                features = each.features(x[rows, each.column] if each.column < x.shape[1] else predicted[rows])
+                log_scale[rows] += self.coefficients[first : first + len(features)] @ features
+                first += len(features)
         scale = np.exp(log_scale.clip(*self.bounds))
         return scale if weight is None else scale * np.sqrt(self.weight_unit / weight)

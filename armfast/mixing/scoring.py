@@ -5,44 +5,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, islice
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from armfast._native import density
 from armfast.inputs.batch import CALIBRATE, SCORE, TEST, TRAIN, Batch
 from armfast.inputs.data import Data
 from armfast.mixing.cells import Cells, Sums, square_sums_by_role
-from armfast.mixing.laws import Law
-from armfast.mixing.mixture import describe
-from armfast.mixing.noise import NoiseFeatures
-from armfast.mixing.watch import Watch
-from armfast.model.learner import Family, Learner
+from armfast.mixing.failures import NOT_FINITE, describe
+from armfast.mixing.judge import Judge
+from armfast.mixing.rules import Rule
+from armfast.mixing.teams import Team
+from armfast.model.learner import PLAIN_CELLS, Learner
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 from armfast.support.records import frozen
-
-
-class Rule(NamedTuple):
-    """How one candidate is scored."""
-
-    laws: tuple[Law, ...]
-    source: str  # of its calibration residuals: "own", "holdout" or "rice"
-    is_local: bool  # whether they are fitted by a function of x
-
-    @property
-    def needs_only_squares(self) -> bool:
-        return not self.is_local and self.source != "holdout" and all(law.needs_only_squares for law in self.laws)
-
-
-@frozen
-class Judge:
-    """What the scoring of all candidates has in common."""
-
-    watch: Watch
-    rice_order: Indices | None  # the rows by rising x
-    noise_features: NoiseFeatures | None  # for local variances
 
 
 @dataclass
@@ -64,15 +42,15 @@ class Round:
     data: Data
     judge: Judge
 
-    def score(self, family: Family, rules: Sequence[Rule]) -> list[Score]:
+    def score(self, team: Team) -> list[Score]:
         scores, start = [], perf_counter()
         with np.errstate(all="ignore"):
             with suppress(ArithmeticError, np.linalg.LinAlgError):
-                for score in self._shared_scores(family, rules):
+                for score in self._shared_scores(team):
                     scores.append(score)
                     checkpoint()
             # The plain loop takes what a family does not share or breaks down on, and isolates each failure.
-            for learner, rule in islice(zip(family.learners, rules, strict=True), len(scores), None):
+            for learner, rule in islice(zip(team.family.learners, team.rules, strict=True), len(scores), None):
                 scores.append(self._from_residuals(learner, rule))
         seconds = (perf_counter() - start) / len(scores)
         for score in scores:
@@ -88,9 +66,9 @@ class Round:
     def cells(self) -> tuple[Indices, Indices]:
         return self.judge.watch.cells(self.batch)
 
-    def _shared_scores(self, family: Family, rules: Sequence[Rule]) -> Iterator[Score]:
-        can_sum = self.batch.calibrating is None and all(rule.needs_only_squares for rule in rules)
-        shortcut = family.square_sums(self.batch, *self.cells) if can_sum else None
+    def _shared_scores(self, team: Team) -> Iterator[Score]:
+        family, rules = team.family, team.rules
+        shortcut = family.square_sums(self.batch, *self.cells) if team.needs_only_squares else None
         if shortcut is None:
             for learner, rule, residuals in zip(family.learners, rules, family.residuals(self.batch), strict=False):
                 yield self._from_residuals(learner, rule, residuals)
@@ -134,7 +112,7 @@ class Round:
         score = Score(self._judge_residuals(rule, residuals, sums), square_error, residuals[self.cells], failure)
         if has_failed.any():
             score.log_likelihood[:, has_failed], square_error[has_failed] = -np.inf, np.nan
-            score.failure = failure or "it predicted a value that is not finite"
+            score.failure = failure or NOT_FINITE
         return score
 
     def _plain_loop(self, learner: Learner, rule: Rule, splits: list[int], residuals: Floats) -> str | None:
@@ -151,16 +129,24 @@ class Round:
                 residuals[:, split], failure = np.nan, failure or describe(error)
         return failure
 
-    def _sides(self, split: int) -> Iterator[tuple[Indices, Data]]:
-        for role in TRAIN, TEST:
-            rows = self.batch.rows_in(split, role)
-            yield rows, self.data.take(rows, int(self.batch.seeds[split]))
+    def _sides(self, split: int) -> list[tuple[Indices, Data]]:
+        """Return the training and the test rows. A batch of the plain loop is small, so its candidates share them."""
+        if (sides := self._kept_sides.get(split)) is None:
+            seed, both = int(self.batch.seeds[split]), (self.batch.rows_in(split, role) for role in (TRAIN, TEST))
+            sides = [(rows, self.data.take(rows, seed)) for rows in both]
+            if len(self.data) * len(self.batch) <= PLAIN_CELLS:
+                self._kept_sides[split] = sides
+        return sides
+
+    @cached
+    def _kept_sides(self) -> dict[int, list[tuple[Indices, Data]]]:
+        return {}
 
     def _judge_residuals(self, rule: Rule, residuals: Floats, sums: Floats) -> Floats:
         roles, role = self.batch.roles, TRAIN if rule.source == "own" else CALIBRATE
         log_scale_sum: Floats | float = 0.0
         if rule.is_local:
-            log_scale, log_scale_sum = self._local_log_scale(residuals, role)
+            log_scale, log_scale_sum = self.judge.local_log_scale(self.batch, self.data, residuals, role)
             residuals = residuals * np.exp(-log_scale)
             sums = square_sums_by_role(residuals, roles, self.data.weight_or_ones)
 
@@ -175,20 +161,6 @@ class Round:
         floor = self.data.smallest_scale
         values = np.array([law.log_likelihood(scored, law.scale(calibration, floor)) for law in rule.laws])
         return np.fmax(values + self._log_root_weight, -np.inf)
-
-    def _local_log_scale(self, residuals: Floats, role: int) -> tuple[Floats, Floats]:
-        """Return log σ(x), rows × splits, up to a constant that the law's scale takes up; and its scored sums."""
-        features, log_scale, sums = self.judge.noise_features, np.zeros(residuals.shape), np.zeros(len(self.batch))
-        assert features is not None
-        for split in range(len(self.batch)):
-            checkpoint()
-            rows = self.batch.rows_in(split, role)
-            errors = residuals[rows, split] * self.data.root_weight[rows]
-            if len(errors) and np.isfinite(errors).all():
-                fitted = features.fit(rows, errors, self.data.smallest_scale).coefficients @ features.matrix
-                log_scale[:, split] = fitted - fitted[rows].mean()
-                sums[split] = log_scale[self.batch.rows_in(split, SCORE), split].sum()
-        return log_scale, sums
 
     @cached
     def test_counts(self) -> Floats:
@@ -205,18 +177,8 @@ class Round:
 
     @cached
     def _rice_sums(self) -> Sums:
-        return Sums(self.batch.counts[0] - 1, self._rice_squares(np.empty((1, len(self.batch)))))
+        return self.judge.rice_sums(self.batch, self.data)
 
     @cached
     def _rice_cells(self) -> Cells:
-        self._rice_squares(squares := np.empty((len(self.data), len(self.batch))))
-        return Cells.of(np.sqrt(np.abs(squares)), (squares >= 0).view(np.uint8))
-
-    def _rice_squares(self, squares: Floats) -> Floats:
-        order, batch, sums = self.judge.rice_order, self.batch, np.zeros(len(self.batch))
-        assert order is not None
-        y, variance = self.data.y[order], 1 / self.data.weight_or_ones[order]
-        density.rice_squares(
-            y, variance, order if batch.units is None else batch.units[order], batch.unit_roles, sums, squares
-        )
-        return sums
+        return self.judge.rice_cells(self.batch, self.data)

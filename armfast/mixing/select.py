@@ -10,12 +10,15 @@ from armfast.inputs.arguments import one_of, require_rows, seed_from
 from armfast.inputs.data import Data
 from armfast.mixing.candidate import Entrant, prepare, read_candidates, read_training_for
 from armfast.mixing.cells import Cells, Sums
+from armfast.mixing.failures import report_failures
+from armfast.mixing.judge import Judge
 from armfast.mixing.laws import Normal
-from armfast.mixing.mixture import Mixer, Mixture, as_member, report_failures, schema_for
+from armfast.mixing.mixture import Mixer, Mixture, as_member, schema_for
 from armfast.mixing.report import tabulate
-from armfast.mixing.scoring import Judge, Rule
+from armfast.mixing.rules import Rule
 from armfast.mixing.splits import GivenSplits
-from armfast.mixing.trial import RefitJob, Trial, form_teams
+from armfast.mixing.teams import form_teams
+from armfast.mixing.trial import RefitJob, Trial
 from armfast.mixing.watch import Watch
 from armfast.mixing.workers import Workers
 from armfast.model.base import State
@@ -142,7 +145,7 @@ def _penalise(entrants: list[Entrant], data: Data, penalty: float) -> list[Outco
 def _cross_validate(entrants: list[Entrant], data: Data, seed: int) -> list[Outcome]:
     folds, fold_weights = _folds(data, seed)
     needs_residuals = not all(law.needs_only_squares for entrant in entrants for law in entrant.laws)
-    judge = Judge(Watch(np.arange(len(data)), folds.count if needs_residuals else 0), None, None)
+    judge = Judge(Watch(np.arange(len(data)), folds.count if needs_residuals else 0))
     trial = Trial(entrants, [_SQUARE_ERROR] * len(entrants), data, folds, judge)
     with Workers(None, None, "auto") as workers:
         evidence = trial.extend(folds.count, workers)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from armfast._native import shuffle
+from armfast._native import masks, shuffle
 from armfast.inputs.batch import SCORE, TEST, TRAIN, Batch
 from armfast.support.arrays import Bytes, Indices, chunks
 from armfast.support.caching import cached
@@ -28,7 +28,7 @@ class Splits:
 
     @property
     def units(self) -> Indices | None:
-        return None
+        raise NotImplementedError
 
     @property
     def test_share(self) -> float:
@@ -115,6 +115,12 @@ class GivenSplits(Splits):
 
     __repr__ = Splits.__repr__
 
+    @cached
+    def units(self) -> Indices | None:
+        """Folds, or any other few sets of rows that no split parts."""
+        units = np.zeros(self.rows, dtype=np.int64)
+        return units if self.rows > MOST_UNITS and masks.find_units(self.bits, BLOCKS, units) else None
+
     @property
     def test_share(self) -> float:
         return float(np.bitwise_count(self.bits[:, 1]).sum()) / self.rows / self.count
@@ -125,8 +131,19 @@ class GivenSplits(Splits):
         return np.array([number_of.setdefault(each, len(number_of)) for each in sides])
 
     def _unit_roles(self, splits: slice) -> Bytes:
-        roles = np.empty((self.rows, splits.stop - splits.start), dtype=np.uint8)
+        roles = np.empty((len(self._members), splits.stop - splits.start), dtype=np.uint8)
         for part in chunks(roles.shape[1], 64):
             sides = np.unpackbits(self.bits[splits][part], axis=2, count=self.rows)
+            sides = sides if self.units is None else sides[:, :, self._members]
             roles[:, part] = (TRAIN * sides[:, 0] + SCORE * sides[:, 1]).T
         return roles
+
+    @cached
+    def _members(self) -> Indices:
+        """One row of each unit."""
+        rows = np.arange(self.rows)
+        if self.units is None:
+            return rows
+        members = np.empty(self.units.max() + 1, dtype=np.int64)
+        members[self.units] = rows
+        return members

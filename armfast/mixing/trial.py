@@ -12,28 +12,21 @@ import numpy as np
 from armfast.inputs.data import Data
 from armfast.mixing.candidate import Entrant
 from armfast.mixing.evidence import BatchFacts, Evidence
+from armfast.mixing.failures import NOT_FINITE, describe, on_all_rows
 from armfast.mixing.foreign import ForeignFit
-from armfast.mixing.mixture import describe
-from armfast.mixing.scoring import Judge, Round, Rule, Score
+from armfast.mixing.judge import Judge
+from armfast.mixing.rules import Rule
+from armfast.mixing.scoring import Round, Score
 from armfast.mixing.splits import Splits
+from armfast.mixing.teams import Team, form_teams
 from armfast.mixing.workers import Job, Workers
 from armfast.model.learner import Family, Trained
 from armfast.support.arrays import Floats
-from armfast.support.records import frozen
 
 T = TypeVar("T")
 
 _LEAST_JOBS = 8  # so that workers stay busy, and the progress bar moves
 _SPLITS_PER_CROSSING = 8  # of the data to a cluster, if there are enough for those jobs
-
-
-@frozen
-class Team:
-    """A family, with its learners' places among the candidates and their rules."""
-
-    family: Family
-    places: list[int]
-    rules: list[Rule]
 
 
 class ScoreJob:
@@ -43,7 +36,7 @@ class ScoreJob:
         self.parts = [(team, each) for each in rounds for team in teams]
 
     def __call__(self) -> list[list[Score]]:
-        return [each.score(team.family, team.rules) for team, each in self.parts]
+        return [each.score(team) for team, each in self.parts]
 
 
 class RefitJob:
@@ -61,7 +54,7 @@ class RefitJob:
         try:
             outcome = family.refit(learner)
             if isinstance(outcome.fit, ForeignFit) and not np.isfinite(outcome.fit.predict(family.data)).all():
-                outcome = "it predicted a value that is not finite"
+                outcome = NOT_FINITE
         except Exception as error:
             outcome = describe(error)
         return outcome, perf_counter() - start
@@ -110,7 +103,7 @@ class Trial:
                 count = np.isnan(evidence.square_error[:, place]).sum()
                 reason = f"failed on {count} of {evidence.splits} splits, and gets no weight there ({reason})."
             if isinstance(refit := self.refits[place], str):
-                reason = f"failed on all rows, and gets no weight ({refit})."
+                reason = on_all_rows(refit)
             described.append(reason)
         return described
 
@@ -139,8 +132,7 @@ class Trial:
             return min(
                 family.batch_size, math.ceil(splits / max(_LEAST_JOBS, 2 * workers.threads)) if is_watched else splits
             )
-        can_sum = not self.splits.has_holdout and all(rule.needs_only_squares for rule in team.rules)
-        return min(splits, family.summing_batch_size if can_sum else family.batch_size)
+        return min(splits, family.summing_batch_size if team.needs_only_squares else family.batch_size)
 
     def _file(self, team: Team, scored: Round, scores: list[Score]) -> None:
         first = scored.batch.first
@@ -153,16 +145,3 @@ class Trial:
 
 def _in_order(by_first_split: dict[int, T]) -> list[T]:
     return [by_first_split[first] for first in sorted(by_first_split)]
-
-
-def form_teams(entrants: Sequence[Entrant], rules: Sequence[Rule], data: Data) -> list[Team]:
-    place_of = {id(entrant.learner): place for place, entrant in enumerate(entrants)}
-    kin = defaultdict(list)
-    for entrant in entrants:
-        kin[entrant.learner.family].append(entrant.learner)
-    teams = []
-    for family_type, learners in kin.items():
-        for family in family_type.gather(learners, data):
-            places = [place_of[id(learner)] for learner in family.learners]
-            teams.append(Team(family, places, [rules[place] for place in places]))
-    return teams

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 ESTIMATOR_TYPES: dict[str, type] = {}
 
-_IMMUTABLE = (type(None), str, int, float, range, type)
+IMMUTABLE = (type(None), str, int, float, range, type)
 _brief = reprlib.Repr()
 _brief.maxother, _brief.maxstring, _brief.maxlist, _brief.maxtuple = 200, 60, 12, 12
 
@@ -112,12 +112,12 @@ class Parameters:
 
 def _is_shared(name: str, value: Any) -> bool:
     """An executor is no part of the model, and a generator cannot be copied."""
-    return isinstance(value, _IMMUTABLE) or name == "executor" or isinstance(value, Iterator)
+    return isinstance(value, IMMUTABLE) or name == "executor" or isinstance(value, Iterator)
 
 
 def clone(estimator: Any) -> Any:
     """Return an independent copy of any estimator, unfitted if it follows scikit-learn's conventions."""
-    if isinstance(estimator, _IMMUTABLE):
+    if isinstance(estimator, IMMUTABLE):
         return estimator
     if hasattr(estimator, "__sklearn_clone__"):
         return estimator.__sklearn_clone__()

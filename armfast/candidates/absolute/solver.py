@@ -15,6 +15,7 @@ COST_SPREAD = 1e-8
 JITTER = 1e-12  # relative to a typical residual
 ROWS_PER_TERM_TO_NARROW = 900
 _BAND = 3.0  # in standard errors of the pilot fit
+_PILOT_SEED = 0x6C_61_64  # under a seed that simulations use, the rows drawn could be those of least x
 _WORK_PER_CALL = 200_000_000
 
 
@@ -77,22 +78,23 @@ def _solve_narrowed(design: Floats, y: Floats, jittered: Floats, cost: Floats) -
     while True:
         side[distance <= np.partition(distance, count)[count]] = 0
         near = np.flatnonzero(side == 0)
-        target = _with_sum(jittered, near, side)
+        target = _with_sum(residuals, near, side)  # so the search starts from the last fit
         search = _optimum(_with_sum(design, near, side), target, np.append(cost[near], 1.0))
-        has_crossed = side * (jittered - _through(search, target, terms) @ design) < 0
+        moved = residuals - _through(search, target, terms) @ design
+        has_crossed = side * moved < 0
         crossings = np.count_nonzero(has_crossed)
         if not crossings:
             return _through(search, _with_sum(y, near, side), terms)
         if crossings < count // 4:
-            side[has_crossed] = 0
-        count = min(rows - 1, 2 * count)
+            side[has_crossed], residuals = 0, moved
+        count = min(rows - 1, count + count // 4 if crossings < count // 100 else 2 * count)
 
 
 def _pilot(design: Floats, jittered: Floats, leverage: Floats, count: int) -> Floats:
     """Fit about `count` rows. Rows of high leverage, such as a rare level's, are likelier to be among them."""
     terms, rows = design.shape
     chance = np.minimum(1, count / 2 * (1 / rows + leverage / terms))
-    drawn = np.flatnonzero(np.random.default_rng(0).random(rows) < chance)
+    drawn = np.flatnonzero(np.random.default_rng(_PILOT_SEED).random(rows) < chance)
     search = _optimum(design.take(drawn, axis=1), jittered[drawn], count / rows / chance[drawn])
     return _through(search, jittered[drawn], terms)
 

@@ -39,7 +39,12 @@ def polynomial_terms(schema: Schema, columns: Indices, degree: int) -> tuple[Ter
     """Return all terms up to a total degree, lowest first. A level's indicator counts as degree 1."""
     limits.refuse_above(degree, evaluator.AXIS_FUNCTION_LIMIT, "degrees", "Use a spline, or AIR.")
     contrasts = {column: len(schema.levels[column]) - 1 for column in columns.tolist()}  # −1 for a number
-    contrasts = {column: count for column, count in contrasts.items() if count}
+    return _terms_up_to(degree, *((column, count) for column, count in contrasts.items() if count))
+
+
+@lru_cache(maxsize=16)
+def _terms_up_to(degree: int, *contrasts_by_column: tuple[int, int]) -> tuple[Term, ...]:
+    contrasts = dict(contrasts_by_column)
     way_out = "Lower the degree, use fewer columns, or use AIR, which picks its terms."
     limits.refuse_above(_count_terms(list(contrasts.values()), degree), limits.TERMS, "terms", way_out)
     highest = degree if -1 in contrasts.values() else min(degree, len(contrasts))

@@ -11,7 +11,7 @@ from armfast.candidates.least_squares.solve import design_with_y, gram_of, offse
 from armfast.inputs.batch import TEST, TRAIN, Batch
 from armfast.inputs.data import Data
 from armfast.support.arrays import Bytes, Floats, Indices, chunks
-from armfast.support.products import add_role_totals, gram
+from armfast.support.products import add_role_totals
 from armfast.support.records import frozen
 
 MOST_TERMS = 400  # past this, the Gram matrices of many splits cost more than refitting
@@ -90,13 +90,10 @@ class SplitSolver:
         units = self.data.units
         if units is None or 8 * units.max() > len(units) or units.max() >= 1024:
             return None
-        order = np.argsort(units.astype(np.uint16), kind="stable")
-        members = np.split(order, np.cumsum(np.bincount(units))[:-1])
-        pairs = _pairs(size)
-        grams = np.zeros((len(members), len(pairs[0])))
-        for packed, rows in zip(grams, members, strict=True):
-            for part in row_chunks(self.basis, len(rows)):
-                packed += gram(self.columns(rows[part], weighted=True))[pairs]
+        narrow = units.astype(np.uint16)  # which NumPy sorts by radix
+        order, grams = narrow.argsort(kind="stable"), np.zeros((units.max() + 1, size * (size + 1) // 2))
+        for part in row_chunks(self.basis, len(order)):
+            least_squares.add_unit_grams(self.columns(order[part], weighted=True), narrow[order[part]], grams)
         return grams
 
 

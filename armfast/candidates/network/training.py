@@ -13,10 +13,10 @@ from armfast.support.records import frozen
 
 _START_SIZES = (0.15, 0.7, 1.4, 2.0, 2.7)  # of a unit's input: small ones suit smooth functions, large ones sharp
 _MOST_PARAMETERS_FOR_NEWTON = 200
-_TRIAL_STEPS, _FINAL_STEPS = 8, 150
+_TRIAL_STEPS, _FINAL_STEPS = 12, 150
 _GRADIENT_STEPS_PER_NEWTON_STEP = 5
-# A step that gains less than this many noise variances is inside the fit's own sampling error.
-_SLIGHT_GAIN = 2.0
+# In noise variances for each parameter. A step that gains less is well inside the fit's own sampling error.
+_SLIGHT_GAIN = 0.1
 _SLIGHT_GAINS_TO_STOP = 3
 # In noise variances for each parameter. A sharper start must lead by more, as it also fits more of the noise.
 _CHANCE_GAIN = 1.0
@@ -43,8 +43,8 @@ class Objective:
     def descend(self, start: Floats, steps: int) -> tuple[float, Floats]:
         """Return the loss and the parameters after at most so many Newton steps, or their worth of gradient steps."""
         if self.size <= _MOST_PARAMETERS_FOR_NEWTON:
-            parameters = start.copy()
-            return self.loss.descend(parameters, steps, _SLIGHT_GAIN, _SLIGHT_GAINS_TO_STOP), parameters
+            parameters, slight = start.copy(), _SLIGHT_GAIN * self.size
+            return self.loss.descend(parameters, steps, slight, _SLIGHT_GAINS_TO_STOP), parameters
         from scipy.optimize import minimize
 
         options = {"maxiter": _GRADIENT_STEPS_PER_NEWTON_STEP * steps}

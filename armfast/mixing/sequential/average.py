@@ -48,7 +48,6 @@ class FitSum:
 def _alone(weight: float, fit: Fit) -> FitSum:
     if not isinstance(fit, ForeignFit):
         return FitSum(weight, fit.function)
-    estimator = vars(fit)["estimator"]
-    if has_function(estimator):
-        return FitSum(weight, estimator._fitted.fit.function)
-    return FitSum(foreign=((weight, estimator),))
+    if has_function(fit.estimator):
+        return FitSum(weight, fit.estimator._fitted.fit.function)
+    return FitSum(foreign=((weight, fit.estimator),))

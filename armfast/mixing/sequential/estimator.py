@@ -11,14 +11,14 @@ from armfast.inputs.per_row import read_groups, read_numbers, require_two_groups
 from armfast.inputs.tables import Table
 from armfast.inputs.training import Training
 from armfast.mixing.candidate import Entrant, is_built_in, prepare, read_candidates, read_training_for
-from armfast.mixing.foreign import predict_foreign
-from armfast.mixing.mixture import Mixer, Mixture, as_member, report_failures, schema_for
+from armfast.mixing.failures import report_failures
+from armfast.mixing.mixture import Mixer, Mixture, as_member, schema_for
 from armfast.mixing.report import tabulate
+from armfast.mixing.rules import read_rules
 from armfast.mixing.sequential.history import History
 from armfast.mixing.sequential.outcome import Outcome
 from armfast.mixing.sequential.passes import Passes
 from armfast.mixing.sequential.run import Progress
-from armfast.mixing.variance import read_rules
 from armfast.model.base import State
 from armfast.model.parameters import settings
 from armfast.reports.summary import Summary
@@ -46,6 +46,9 @@ class SequentialFit(Mixture):
     path: tuple[Floats, ...]  # pieces of `weight_path_`
     failures: tuple[str | None, ...]
     bookmark: Bookmark
+
+    def weighted_foreign(self) -> tuple[tuple[float, Any], ...]:
+        return self.foreign_fits
 
 
 @settings
@@ -131,15 +134,6 @@ class SequentialARM(Mixer):
             history = history.forgetting()
         bookmark = replace(bookmark, history=history, plan=plan, progress=progress)
         return self._keep(_mix(entrants, outcome, training, bookmark))
-
-    def predict(self, X: Any) -> Floats:
-        """Return the mixture's prediction. A frame's columns are matched by name."""
-        fit = self._mixture
-        predicted = fit.function.values(self._read(X))
-        source = Table(X).arranged_as(self._fitted.schema.names) if fit.foreign_fits else None
-        for weight, estimator in fit.foreign_fits:
-            predicted += weight * predict_foreign(estimator, source, len(predicted))
-        return predicted
 
     @property
     def _mixture(self) -> SequentialFit:

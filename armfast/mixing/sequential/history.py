@@ -112,7 +112,7 @@ def _with_new_levels(schema: Schema, table: Table) -> Schema:
     levels = list(schema.levels)
     for column, position in zip(range(schema.width), positions, strict=False):
         if levels[column] and position is not None:
-            labels = {each for each in table.column(position).values.tolist() if each is not None and each == each}
+            labels = set(table.column(position).as_category().labels_in_use()) - {None}
             levels[column] += tuple(sorted(set(map(level_name, labels)) - set(levels[column])))
             what = f"levels in {schema.label(column)}"
             limits.refuse_above(len(levels[column]), limits.LEVELS, what, "Merge rare levels, or leave it out.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armfast.mixing.failures import on_all_rows
 from armfast.mixing.sequential.average import FitSum
 from armfast.mixing.sequential.run import Ending, Progress
 from armfast.model.learner import Fit
@@ -44,5 +45,5 @@ def _running_mean(mean: tuple[Floats, ...], path: tuple[Floats, ...], count: int
 
 def _describe(on_the_way: str | None, at_the_end: str | None) -> str | None:
     if at_the_end:
-        return f"failed on all rows, and gets no weight ({at_the_end})."
+        return on_all_rows(at_the_end)
     return on_the_way and f"failed at some steps, and gets no weight there ({on_the_way})."

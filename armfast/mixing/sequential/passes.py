@@ -8,11 +8,11 @@ import numpy as np
 from armfast.inputs.data import Data
 from armfast.inputs.training import Training
 from armfast.mixing.candidate import Entrant
-from armfast.mixing.scoring import Rule
+from armfast.mixing.judge import Judge
+from armfast.mixing.rules import Rule
 from armfast.mixing.sequential.history import History
 from armfast.mixing.sequential.run import Ending, Progress, Run
 from armfast.mixing.sequential.tracks import RefitTrack, Track, Window, start_track
-from armfast.mixing.variance import make_judge
 from armfast.mixing.watch import Watch
 from armfast.mixing.workers import Workers
 from armfast.support import limits
@@ -59,7 +59,7 @@ class Passes:
         return [start_track(entrant.learner, rule, self.training.data) for entrant, rule in pairs]
 
     def _run(self, data: Data) -> Run:
-        judge = make_judge(self.rules, replace(self.training, data=data), Watch(data.rows[:0], 0))
+        judge = Judge.of(self.rules, replace(self.training, data=data), Watch(data.rows[:0], 0))
         forgotten = self.history.rows - len(data)
         window = Window(data, forgotten, judge, self.history.smallest_scale if forgotten else data.smallest_scale)
         return Run(self.entrants, self.rules, window, self.is_averaging)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armfast.mixing.candidate import Entrant
-from armfast.mixing.scoring import Rule
+from armfast.mixing.rules import Rule
 from armfast.mixing.sequential.average import FitSum
 from armfast.mixing.sequential.tracks import Steps, StreamTrack, Track, Window
 from armfast.mixing.workers import Workers

@@ -13,8 +13,10 @@ import numpy as np
 from armfast.inputs.batch import SCORE, TRAIN, Batch
 from armfast.inputs.data import Data
 from armfast.mixing.cells import Sums
-from armfast.mixing.mixture import describe
-from armfast.mixing.scoring import Judge, Round, Rule
+from armfast.mixing.failures import NOT_FINITE, describe
+from armfast.mixing.judge import Judge
+from armfast.mixing.rules import Rule
+from armfast.mixing.scoring import Round
 from armfast.mixing.sequential.average import FitSum
 from armfast.model.learner import CELLS_PER_BATCH, Fit, Learner, Stream, Updates
 from armfast.support.arrays import Floats, Indices, Mask, chunks
@@ -121,7 +123,7 @@ def _fit_step(learner: Learner, rule: Rule, window: Window, stop: int, end: int,
     tested = window.between(stop, end) if end > stop else window.between(max(0, stop - 100), stop)
     errors = tested.y - trained.fit.predict(tested)
     if not np.isfinite(errors).all():
-        raise ValueError("it predicted a value that is not finite")
+        raise ValueError(NOT_FINITE)
     residuals[stop:end] = errors[: end - stop]
     if rule.source == "own" and trained.own_residuals is not None:
         residuals[:stop] = trained.own_residuals()

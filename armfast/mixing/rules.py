@@ -1,16 +1,23 @@
-"""Reads the `variance` argument: which residuals set each candidate's scale."""
+"""How each candidate is scored: its laws, and which residuals the `variance` argument has set their scale."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from armfast.inputs.arguments import one_of
-from armfast.inputs.training import Training
 from armfast.mixing.candidate import Entrant
-from armfast.mixing.noise import NoiseFeatures, noise_inputs
-from armfast.mixing.scoring import Judge, Rule
-from armfast.mixing.watch import Watch
-from armfast.support.arrays import Indices
+from armfast.mixing.laws import Law
 
 VARIANCES = ("auto", "own", "holdout", "rice", "local")
+
+
+class Rule(NamedTuple):
+    laws: tuple[Law, ...]
+    source: str  # of its calibration residuals: "own", "holdout" or "rice"
+    is_local: bool  # whether they are fitted by a function of x
+
+    @property
+    def needs_only_squares(self) -> bool:
+        return not self.is_local and self.source != "holdout" and all(law.needs_only_squares for law in self.laws)
 
 
 def read_rules(entrants: Sequence[Entrant], variance: str) -> list[Rule]:
@@ -27,15 +34,5 @@ def read_rules(entrants: Sequence[Entrant], variance: str) -> list[Rule]:
     return rules
 
 
-def make_judge(rules: Sequence[Rule], training: Training, watch: Watch) -> Judge:
-    x, schema = training.data.x, training.predictors.schema
-    order = rice_order(training) if any(rule.source == "rice" for rule in rules) else None
-    features = NoiseFeatures.of(noise_inputs(x, schema), x) if any(rule.is_local for rule in rules) else None
-    return Judge(watch, order, features)
-
-
-def rice_order(training: Training) -> Indices:
-    schema = training.predictors.schema
-    if len(schema.used) != 1 or schema.levels[schema.used[0]]:
-        raise ValueError('variance="rice" orders the rows by x, so it needs the candidates to use one numeric column.')
-    return training.data.x[:, schema.used[0]].argsort(kind="stable")
+def needs_holdout(rules: Sequence[Rule]) -> bool:
+    return any(rule.source == "holdout" for rule in rules)

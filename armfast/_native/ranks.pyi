@@ -1,0 +1,3 @@
+from armfast.support.arrays import Floats
+
+def fill_legendre(values: Floats, knots: Floats, ranks: Floats, out: Floats) -> None: ...
