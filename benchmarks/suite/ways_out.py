@@ -6,7 +6,7 @@ from pathlib import Path
 
 import armfast as af
 
-from .mixing import sample
+from .samples import sample
 
 MODELS = {
     "AIR": af.AIR,
