@@ -8,7 +8,8 @@ from libc.math cimport fabs, sqrt
 from simd cimport dot, vector_exp
 
 cdef enum:
-    TILE = 256  # landmarks at a time, so that their coordinates stay in the first-level cache
+    TILE = 256  # the most landmarks at a time
+    COORDINATES_IN_CACHE = 4096  # in the first-level one
 
 cdef double KINK = 1e-12  # coordinates closer than this differ by rounding alone
 
@@ -17,6 +18,7 @@ cdef struct Kernel:
     const double* landmarks
     const double* gaps
     Py_ssize_t count, numbers, columns
+    Py_ssize_t tile, tiles  # how many landmarks go together, and in how many lots
     bint is_smooth
 
 
@@ -24,6 +26,8 @@ cdef Kernel describe(const double[:, ::1] landmarks, const double[::1] gaps, bin
     cdef Kernel kernel
     kernel.columns, kernel.count, kernel.is_smooth = landmarks.shape[0], landmarks.shape[1], is_smooth
     kernel.numbers = kernel.columns - gaps.shape[0]
+    kernel.tile = max(16, min(<Py_ssize_t>TILE, COORDINATES_IN_CACHE // (kernel.columns + 1) // 16 * 16))
+    kernel.tiles = (kernel.count + kernel.tile - 1) // kernel.tile
     kernel.landmarks = kernel.gaps = NULL
     if landmarks.shape[0]:
         kernel.landmarks = &landmarks[0, 0]
@@ -76,9 +80,8 @@ def matrix(
     cdef double decays[TILE]
     cdef Py_ssize_t tile, first, count, point
     with nogil:
-        for tile in range((kernel.count + TILE - 1) // TILE):
-            first = tile * TILE
-            count = min(TILE, kernel.count - first)
+        for tile in range(kernel.tiles):
+            first, count = tile * kernel.tile, min(kernel.tile, kernel.count - tile * kernel.tile)
             for point in range(points.shape[1]):
                 evaluate_tile(&kernel, points, point, first, count, &out[point, first], decays)
 
@@ -93,9 +96,8 @@ def sums(
     cdef double decays[TILE]
     cdef Py_ssize_t tile, first, count, point
     with nogil:
-        for tile in range((kernel.count + TILE - 1) // TILE):
-            first = tile * TILE
-            count = min(TILE, kernel.count - first)
+        for tile in range(kernel.tiles):
+            first, count = tile * kernel.tile, min(kernel.tile, kernel.count - tile * kernel.tile)
             for point in range(points.shape[1]):
                 evaluate_tile(&kernel, points, point, first, count, values, decays)
                 out[point] += dot(values, &coefficients[first], count)
@@ -113,9 +115,8 @@ def slopes(
     cdef double here
     cdef Py_ssize_t tile, first, count, point, i, j
     with nogil:
-        for tile in range((kernel.count + TILE - 1) // TILE):
-            first = tile * TILE
-            count = min(TILE, kernel.count - first)
+        for tile in range(kernel.tiles):
+            first, count = tile * kernel.tile, min(kernel.tile, kernel.count - tile * kernel.tile)
             for point in range(points.shape[1]):
                 evaluate_tile(&kernel, points, point, first, count, values, decays)
                 for i in range(count):

@@ -4,10 +4,10 @@ libm = cc.find_library('m', required: false)
 headers = include_directories('.', 'embed')
 
 loops = [
-  'aligned', 'attributes', 'blas', 'bsplines', 'density', 'evaluator', 'givens', 'kernel_exact', 'kernel_few',
-  'kernel_grid', 'kernel_line', 'kernel_space', 'kernel_splits', 'least_squares', 'masks', 'matern', 'network',
-  'positive', 'pursuit', 'pursuit_splines', 'ranks', 'scan', 'series_qr', 'shuffle', 'simplex', 'simplex_start',
-  'smoothing', 'stepwise',
+  'aligned', 'attributes', 'blas', 'bsplines', 'density', 'evaluator', 'givens', 'kernel_boxes', 'kernel_exact',
+  'kernel_few', 'kernel_grid', 'kernel_line', 'kernel_space', 'kernel_splits', 'least_squares', 'masks', 'matern',
+  'network', 'positive', 'pursuit', 'pursuit_splines', 'ranks', 'scan', 'series_qr', 'shuffle', 'simplex',
+  'simplex_start', 'smoothing', 'stepwise',
 ]
 
 # Users copy one C file into their projects, so the evaluator's parts are joined in this order.

@@ -1,6 +1,5 @@
 """Inputs for models that project the point on a direction: pursuit and the network."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,13 @@ from armfast.inputs.data import Data
 from armfast.inputs.schema import Schema
 from armfast.support import limits
 from armfast.support.arrays import EPSILON, Floats, Indices, Mask
+from armfast.support.records import frozen
 
 _COPY_CORRELATION = 1 - 1e-12
 _MOST_INDICATORS = 200_000_000  # they are held dense
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Inputs:
     """The chosen columns, by kind. A learner keeps this, and standardises the rows of each fit."""
 
@@ -37,7 +37,7 @@ class Inputs:
     def count(self) -> int:
         return len(self.numbers) + sum(levels for _, levels in self.categories)
 
-    def standardise(self, data: Data) -> "Features":
+    def standardise(self, data: Data) -> "Standardised":
         cells = len(data) * (self.count - len(self.numbers))
         limits.refuse_above(
             cells, _MOST_INDICATORS, "rows × levels", "Merge rare levels, or use fewer rows or columns."
@@ -47,11 +47,11 @@ class Inputs:
         numbers, centres, scales = _standardise_numbers(data.x.T[self.numbers], share)
         matrix = np.concatenate([numbers, *(_centred_indicators(axis, data.x) for axis in axes)]) if axes else numbers
         is_kept = _is_new(matrix, share)
-        return Features(matrix if is_kept.all() else matrix[is_kept], is_kept, self.numbers, centres, scales, axes)
+        return Standardised(matrix if is_kept.all() else matrix[is_kept], is_kept, self.numbers, centres, scales, axes)
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
+@frozen
+class Standardised:
     """Numbers with weighted mean 0 and variance 1, then each level's indicator less its share.
 
     Constant features and copies of earlier ones are left out, so `matrix` may have no rows at all.

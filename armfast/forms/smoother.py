@@ -7,7 +7,7 @@ import numpy as np
 from armfast._native import kernel_exact, kernel_few, kernel_splits
 from armfast.forms.function import Form
 from armfast.forms.kernel_sums import grid
-from armfast.forms.kernel_sums.line import Field, Kernel
+from armfast.forms.kernel_sums.line import Field, Gaussian
 from armfast.forms.kernel_sums.rows import Arranged, KernelRows, pick_columns
 from armfast.forms.kernel_sums.space import Space
 from armfast.forms.words import Words
@@ -108,10 +108,10 @@ class Smoother(Form):
         return Space(self.rows, self._rates)
 
     @cached
-    def kernel(self) -> Kernel:
+    def kernel(self) -> Gaussian:
         """On a line: with the powers of the distance that the value needs."""
         bandwidth = self.bandwidths.item()
-        return Kernel(bandwidth, min(bandwidth, self.rows.spread) or bandwidth, 1 + 2 * self.degree)
+        return Gaussian(bandwidth, min(bandwidth, self.rows.spread) or bandwidth, 1 + 2 * self.degree)
 
     @cached
     def _exact(self) -> kernel_exact.Exact:
@@ -132,7 +132,7 @@ class Smoother(Form):
         places = self.rows.less_origin(points[:, 0])
         if len(places) < grid.LEAST_POINTS:
             return in_any_order(places)
-        return grid.Table(in_any_order, self._box_width, doubts_level_boxes=self.degree == 1).values(places)
+        return grid.Interpolant(in_any_order, self._box_width, doubts_level_boxes=self.degree == 1).values(places)
 
     def _values_on_line(self, places: Floats) -> Floats:
         out, field = np.empty(len(places)), self._value_field
@@ -169,8 +169,8 @@ class Smoother(Form):
 
     @cached
     def _slope_field(self) -> Field:
-        return self._field(Kernel(self.kernel.bandwidth, self.kernel.unit, self.kernel.powers + 1))
+        return self._field(Gaussian(self.kernel.bandwidth, self.kernel.unit, self.kernel.powers + 1))
 
-    def _field(self, kernel: Kernel) -> Field:
+    def _field(self, kernel: Gaussian) -> Field:
         condensed = grid.condense(self.rows, self._box_width)
         return Field(kernel, *(condensed or (self.rows.distinct.x[0], self.rows.distinct.charges)))

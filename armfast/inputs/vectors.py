@@ -41,10 +41,8 @@ class Vector:
         """Of a category. `rows` is as for `check_finite`."""
         is_missing = np.array([each is None for each in self.labels])
         if is_missing.any() and (is_missing := is_missing[self.values]).any():
-            first = int(is_missing.argmax())
-            raise ValueError(
-                f"{label} has a missing value (NaN), first in row {first if rows is None else rows[first]}."
-            )
+            first = is_missing.argmax() if rows is None else rows[is_missing.argmax()]
+            raise ValueError(f"{label} has a missing value (NaN), first in row {first}.")
 
 
 def read_vector(source: Any, label: str) -> Vector:

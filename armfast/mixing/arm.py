@@ -96,10 +96,7 @@ class ARM(Mixer):
         """Fit the mixture. Weights are precisions, and a split keeps each group on one side."""
         one_of(self.weighting, "weighting", _WEIGHTINGS)
         workers, seed = Workers(self.n_jobs, self.executor, self.progress), seed_from(self.random_state)
-        candidates = None if self.candidates is None else read_candidates(self.candidates)
-        training = read_training_for(candidates, X, y, sample_weight, groups)
-        errors = _LIBRARY_LAW if candidates is None and self.errors is None else self.errors
-        entrants = prepare(candidates or read_candidates(default_library(training.predictors)), errors, training)
+        training, entrants = self._enter(X, y, sample_weight, groups)
         rules = read_rules(entrants, self.variance)
 
         # Steps 0 and 1: shuffle the rows, and split them.
@@ -118,6 +115,13 @@ class ARM(Mixer):
                     count = min(stopping.next_count(evidence, weights), splits.count)
         # Step 5: apply the weights to the fits on all rows.
         return self._keep(_mix(entrants, trial, weights, training, by_error_alone=evidence is not trial.evidence))
+
+    def _enter(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Training, list[Entrant]]:
+        """Read the rows, and prepare the candidates."""
+        candidates = None if self.candidates is None else read_candidates(self.candidates)
+        training = read_training_for(candidates, X, y, sample_weight, groups)
+        errors = _LIBRARY_LAW if candidates is None and self.errors is None else self.errors
+        return training, prepare(candidates or read_candidates(default_library(training.predictors)), errors, training)
 
     def _weigh(self, entrants: list[Entrant], trial: Trial) -> tuple[Evidence, Weights]:
         priors = np.array([each.prior * isinstance(trial.refits[j], Trained) for j, each in enumerate(entrants)])

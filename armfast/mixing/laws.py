@@ -91,9 +91,13 @@ class StudentT(Law):
 
     def _standard_log_likelihood(self, cells: Cells, inverse_scale: Floats) -> Floats:
         df = self.df
-        constant = math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - math.log(df * math.pi) / 2
         logs = cells.total(density.Summand.LOG_ONE_PLUS_SQUARE, inverse_scale / math.sqrt(df))
-        return cells.count * constant - (df + 1) / 2 * logs
+        return cells.count * log_peak_of_t(df) - (df + 1) / 2 * logs
+
+
+def log_peak_of_t(df: float) -> float:
+    """Return the log density of Student's t at 0."""
+    return math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - math.log(df * math.pi) / 2
 
 
 class GivenLaw(Law):

@@ -1,13 +1,11 @@
 """The noise scale σ(x): a shrunk additive model of log σ, fitted to the sizes of residuals."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from armfast._native import ranks
 from armfast.inputs.schema import Schema
 from armfast.support.arrays import Floats, Indices
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 _KNOTS = 17
 _DEGREE = 4
@@ -54,7 +52,7 @@ def noise_inputs(x: Floats, schema: Schema) -> list[NoiseInput]:
     return [NoiseInput.of(sample[:, column], column, bool(schema.levels[column])) for column in varying]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class NoiseFeatures:
     matrix: Floats  # features × rows
     owners: Indices  # the input of each feature
@@ -76,7 +74,7 @@ class NoiseFeatures:
         return LogScale(level - coefficients @ means, coefficients, left_out)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class LogScale:
     level: float
     coefficients: Floats

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from armfast.inputs.schema import Schema
+from armfast.mixing.laws import log_peak_of_t
 from armfast.mixing.noise import NoiseFeatures, NoiseInput, noise_inputs
 from armfast.support.arrays import Floats, chunks
 from armfast.support.records import record
@@ -48,8 +49,7 @@ class ErrorShape:
 
     def log_density(self, errors: Floats) -> Floats:
         t, slope = _bend(errors, self.errors, self.t_values)
-        constant = math.lgamma((self.df + 1) / 2) - math.lgamma(self.df / 2) - math.log(self.df * math.pi) / 2
-        return constant - (self.df + 1) * np.log(np.hypot(1, t / math.sqrt(self.df))) + np.log(slope)
+        return log_peak_of_t(self.df) - (self.df + 1) * np.log(np.hypot(1, t / math.sqrt(self.df))) + np.log(slope)
 
 
 def _bend(values: Floats, knots: Floats, images: Floats) -> tuple[Floats, Floats]:

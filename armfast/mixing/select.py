@@ -33,7 +33,7 @@ _TIE = 1e-10  # per row; criteria this close differ by rounding alone
 _SQUARE_ERROR = Rule((Normal(),), "own", False)  # the cheapest rule that makes a trial find the residuals
 
 # A candidate's fit on all rows, its criterion, and what went wrong with it.
-Outcome = tuple[Fit | None, float, str | None]
+Verdict = tuple[Fit | None, float, str | None]
 
 
 @record
@@ -125,11 +125,11 @@ def _deviance(entrant: Entrant, errors: Any, data: Data) -> float:
     return -2 * float(np.fmax.reduce([*values, -np.inf]) + jacobian)
 
 
-def _penalise(entrants: list[Entrant], data: Data, penalty: float) -> list[Outcome]:
+def _penalise(entrants: list[Entrant], data: Data, penalty: float) -> list[Verdict]:
     for entrant in entrants:
         if not entrant.learner.has_complexity:
             raise ValueError(f'AIC and BIC need a rank or degrees of freedom, which {entrant.name} lacks. Use "cv".')
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, Verdict] = {}
     for team in form_teams(entrants, [_SQUARE_ERROR] * len(entrants), data):
         for place, (trained, _) in zip(team.places, RefitJob(team)(), strict=True):
             if isinstance(trained, str):
@@ -142,7 +142,7 @@ def _penalise(entrants: list[Entrant], data: Data, penalty: float) -> list[Outco
     return [outcomes[place] for place in range(len(entrants))]
 
 
-def _cross_validate(entrants: list[Entrant], data: Data, seed: int) -> list[Outcome]:
+def _cross_validate(entrants: list[Entrant], data: Data, seed: int) -> list[Verdict]:
     folds, fold_weights = _folds(data, seed)
     needs_residuals = not all(law.needs_only_squares for entrant in entrants for law in entrant.laws)
     judge = Judge(Watch(np.arange(len(data)), folds.count if needs_residuals else 0))
@@ -150,7 +150,7 @@ def _cross_validate(entrants: list[Entrant], data: Data, seed: int) -> list[Outc
     with Workers(None, None, "auto") as workers:
         evidence = trial.extend(folds.count, workers)
 
-    outcomes: list[Outcome] = []
+    outcomes: list[Verdict] = []
     for place, entrant in enumerate(entrants):
         trained = trial.refits[place]
         fit, reason = (trained.fit, evidence.failures[place]) if isinstance(trained, Trained) else (None, trained)

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -50,7 +51,7 @@ class Case:
         if self.call == "partial_fit":
             return lambda: copy(model).partial_fit(X, y)
         if self.call == "compiled":
-            return lambda function=model.compiled(), point=X[0]: function(point)
+            return partial(model.compiled(), X[0])
         if self.call == "armfast_eval_batch":
             return in_c(model, X)
         method = getattr(model, self.call)

@@ -276,3 +276,12 @@ def test_a_row_of_leverage_one_does_not_cost_a_fixed_model_its_weight():
     model = af.ARM(candidates, splits=[(np.arange(40), np.arange(40, 80))]).fit(frame, y)
     assert np.isnan(model.candidates_[0].loo_residuals_[3:6]).all()
     assert model.weights_[0] > 0.99
+
+
+@pytest.mark.parametrize("basis", ["cosine", "polynomial", "trigonometric", "fourier"])
+def test_gradients_of_many_rows_equal_differences(basis):
+    rng = np.random.default_rng(0)
+    X, points = rng.random((300, 2)), rng.uniform(-0.3, 1.3, (37, 2))
+    model = af.AIR(basis=basis, truncation=7).fit(X, np.sin(5 * X[:, 0]) * X[:, 1])
+    differences = [(model.predict(points + step) - model.predict(points - step)) / 2e-6 for step in 1e-6 * np.eye(2)]
+    np.testing.assert_allclose(model.gradient(points), np.transpose(differences), rtol=1e-5, atol=1e-5)

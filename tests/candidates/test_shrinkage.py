@@ -9,7 +9,7 @@ import armfast as af
 from armfast._native import positive
 from armfast.candidates.shrinkage import evidence
 from armfast.candidates.shrinkage.prior import OF_GROUPS, Prior
-from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Moments
+from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, FoldMoments
 from armfast.candidates.shrinkage.target import Target, spread_out
 from armfast.inputs.training import read_training
 
@@ -23,7 +23,7 @@ def systems(rows, size, seed, groups=None):
     x, weight = rng.normal(size=(rows, size)), rng.uniform(0.2, 3, rows)
     target = Target.of(read_training(x, x[:, 0] + rng.normal(size=rows), weight, groups, [None]).data)
     weighted = x * target.root_weight[:, None]
-    by_features = ByFeatures(Moments.of(lambda part: part.T.copy(), size, target), target)
+    by_features = ByFeatures(FoldMoments.of(lambda part: part.T.copy(), size, target), target)
     return x.T, target, ByRows(weighted @ weighted.T, target), by_features
 
 

@@ -117,3 +117,25 @@ def test_shared_work_that_breaks_down_falls_back_to_the_plain_loop(monkeypatch):
     monkeypatch.setattr("armfast.candidates.least_squares.splits.SplitSolver.grams", break_down)
     model = af.ARM([af.Linear(), af.Polynomial(2)], splits=4).fit(X, y)
     np.testing.assert_allclose(model.split_log_likelihood_, expected)
+
+
+class Counting:
+    """Has only plain settings, but keeps a list that a second fit would add to."""
+
+    def __init__(self, shift=0.0):
+        self.shift, self.seen = shift, []
+
+    def get_params(self, deep=True):
+        return {"shift": self.shift}
+
+    def fit(self, X, y):
+        self.seen.append(np.mean(y))
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), sum(self.seen) + self.shift)
+
+
+def test_no_fit_sees_what_an_earlier_one_left():
+    X, y = np.arange(20.0)[:, None], np.arange(20.0)
+    assert af.ARM([Counting()], splits=4).fit(X, y).candidates_[0].seen == [9.5]

@@ -3,6 +3,7 @@ import pytest
 from scipy import integrate
 
 import armfast as af
+from armfast.mixing.noise import NoiseInput
 
 from samples import wavy
 
@@ -80,3 +81,17 @@ def test_intervals_cover_when_the_fit_is_flat():
         X, y = np.random.default_rng(seed).normal(size=(2, 360, 1))
         shares.append(covered(af.ARM([af.Polynomial(0)]).fit(X[:60], y[:60, 0]), X[60:], y[60:, 0]).mean())
     assert 0.87 < np.mean(shares) < 0.93
+
+
+@pytest.mark.parametrize(("rows", "distinct"), [(1, 1000), (257, 1000), (40, 3), (9, 1)])
+def test_the_scales_features_are_legendre_polynomials_of_the_rank(rows, distinct):
+    rng = np.random.default_rng(0)
+    column, values = (
+        NoiseInput.of(rng.integers(distinct, size=500) ** 2.0, 0, False),
+        rng.normal(size=rows) * distinct**2,
+    )
+    degrees = np.arange(1, min(5, len(column.knots)))
+    legendre = np.polynomial.legendre.legvander(np.interp(values, column.knots, column.ranks), len(degrees))[:, 1:]
+    np.testing.assert_allclose(
+        column.features(values).T, legendre * np.sqrt(2 * degrees + 1) / degrees**1.5, atol=1e-12
+    )

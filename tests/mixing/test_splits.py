@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 
 import armfast as af
 
@@ -66,3 +66,20 @@ def test_a_splitter_gives_the_splits(splitter):
 def test_bad_pairs_are_refused(pair, message):
     with pytest.raises(ValueError, match=message):
         splits_of(20, splits=[pair])
+
+
+@pytest.mark.parametrize(
+    ("splitter", "variance"),
+    [
+        (KFold(3, shuffle=True, random_state=0), "own"),
+        (TimeSeriesSplit(3, gap=40), "rice"),
+        (KFold(2), "holdout"),
+        (ShuffleSplit(9, train_size=0.4, test_size=0.3, random_state=0), "own"),  # too many patterns to be units
+    ],
+)
+def test_given_splits_of_many_rows_equal_the_plain_loop(splitter, variance):
+    X, y = wavy(4300)
+    X, candidates = X[:, :1], [af.Polynomial(3), af.RegressionSpline(), af.SmoothingSpline(), af.KernelRegression(0.1)]
+    model = assert_equals_plain_loop(candidates, X, y, splits=splitter, variance=variance)
+    for (train, test), (given_train, given_test) in zip(model.splits_, splitter.split(X), strict=True):
+        assert (sorted(train), sorted(test)) == (sorted(given_train), sorted(given_test))

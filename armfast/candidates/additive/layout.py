@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -17,13 +16,14 @@ from armfast.inputs.schema import Schema
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 COMPONENT_LIMIT = 50_000
 
 Component = tuple[int, ...]  # places in `Layout.axes`
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Layout:
     axes: tuple[Axis, ...]  # one for each chosen column
     sizes: tuple[int, ...]  # how many functions of each axis the rows can tell apart; 0 for a constant or a copy

@@ -1,7 +1,6 @@
 """Every term that a search may use, by component and position, without listing them all."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, product
 
@@ -13,12 +12,13 @@ from armfast.forms.series import Terms
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 _INTERACTION_STEPS = 300  # the default limit on an interaction's truncation
 _WIDEST_INTERACTION = 1_000  # in terms per step; a search leaves out wider ones
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Catalogue:
     """Each array but `picks` has an entry for every component. Components of one shape share their picks."""
 

@@ -1,16 +1,15 @@
 """The three criteria of Andrews and Whang, for each leading part of a factor."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from armfast.candidates.air.factor import LEFT_OUT_SQUARES, SCORED_ROWS, SQUARES, Factor
 from armfast.support.arrays import Floats
+from armfast.support.records import frozen
 
 CRITERIA = {"cv": "CV", "gcv": "GCV", "cl": "C_L"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Criterion:
     name: str
     noise: float | Floats = 0.0  # for C_L: the variance of the weighted noise, on all rows or on each

@@ -1,7 +1,6 @@
 """The weighted values of terms at the training rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,39 +9,40 @@ from armfast.candidates.air.catalogue import Catalogue
 from armfast.forms.series import Terms
 from armfast.inputs.data import Data
 from armfast.support.arrays import CELLS_IN_CACHE, Floats, Indices, chunks
+from armfast.support.records import frozen
 
 _LARGEST_TABLE = 1_000_000
 _CELLS_PER_CALL = 40_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+@frozen
+class AxisTable:
     """Every function of every axis at some rows. On small inputs it saves evaluating them for each block of terms."""
 
     values: Floats  # functions × rows; the first is the constant 1
     offsets: Indices  # function k of axis a is in row offsets[a] + k
 
     @staticmethod
-    def of(catalogue: Catalogue, x: Floats) -> "Table | None":
+    def of(catalogue: Catalogue, x: Floats) -> "AxisTable | None":
         depths = catalogue.depths
         if not len(catalogue.searched) or depths.sum() * len(x) > _LARGEST_TABLE:
             return None
         offsets = depths.cumsum() - depths
         axis_of = np.append(0, np.arange(len(depths)).repeat(depths))
         function_of = np.arange(len(axis_of)) - offsets[axis_of]
-        return Table(Terms(catalogue.layout.axes, axis_of[:, None], function_of[:, None]).design(x), offsets)
+        return AxisTable(Terms(catalogue.layout.axes, axis_of[:, None], function_of[:, None]).design(x), offsets)
 
-    def take(self, rows: Indices) -> "Table":
-        return Table(self.values.take(rows, axis=1), self.offsets)
+    def take(self, rows: Indices) -> "AxisTable":
+        return AxisTable(self.values.take(rows, axis=1), self.offsets)
 
     def slots(self, terms: Terms) -> Indices:
         return (self.offsets[terms.axis_of] + terms.function_of) * (terms.function_of > 0)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Design:
     data: Data
-    table: Table | None
+    table: AxisTable | None
 
     def fill(self, terms: Terms, out: Floats) -> None:
         """`out` is terms × all rows."""

@@ -133,8 +133,7 @@ class AIR(StandardErrors, Components, Estimator):
 
     def _panels(self, slices: Slices) -> tuple[Sequence[Panel], str]:
         (panels, caption), path = super()._panels(slices), self.path_
-        name = {"cv": "CV", "gcv": "GCV", "cl": "C_L"}[self._fit.criterion]
-        return [*panels, SearchPath(name, path.terms, path.criterion, path.best)], caption
+        return [*panels, SearchPath(CRITERIA[self._fit.criterion], path.terms, path.criterion, path.best)], caption
 
 
 def _read_truncation(truncation: Any, layout: Layout, schema: Schema) -> Indices:

@@ -1,7 +1,5 @@
 """A least-squares fit that grows and shrinks at its end, and knows its residuals and leverages at every size."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from armfast._native import series_qr
@@ -9,13 +7,14 @@ from armfast.candidates.air.orthogonal import orthonormalise
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, chunks
 from armfast.support.products import dot
+from armfast.support.records import frozen
 
 SQUARES, LEFT_OUT_SQUARES, SCORED_ROWS, CROWDED_ROWS = range(4)  # the columns of `Factor.tallies`
 _NO_SLACK = 1e-11  # below this, the fit passes through the row whatever its y
 _CELLS_PER_CALL = 100_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Mark:
     size: int
     state: Floats

@@ -1,13 +1,12 @@
 """AIR once prepared, and how it shares its basis across splits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from armfast.candidates.air.catalogue import Catalogue
 from armfast.candidates.air.criteria import Criterion
-from armfast.candidates.air.design import Design, Table
+from armfast.candidates.air.design import AxisTable, Design
 from armfast.candidates.air.exhaustive import search_exhaustively
 from armfast.candidates.air.fit import keep_fit
 from armfast.candidates.air.greedy import search_greedily
@@ -17,6 +16,7 @@ from armfast.inputs.batch import TEST, TRAIN, Batch
 from armfast.inputs.data import Data
 from armfast.model.learner import Family, Learner, Trained
 from armfast.support.arrays import Floats, Indices
+from armfast.support.records import frozen
 
 SEARCHES = {"greedy": search_greedily, "exhaustive": search_exhaustively}
 
@@ -26,7 +26,7 @@ class AIRFamily(Family):
 
     def __init__(self, learners: Sequence["AIRLearner"], data: Data) -> None:
         super().__init__(learners, data)
-        self._table = Table.of(learners[0].catalogue, data.x)
+        self._table = AxisTable.of(learners[0].catalogue, data.x)
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
         if self._table is None:
@@ -44,7 +44,7 @@ class AIRFamily(Family):
         return learner.fit_on(self.data, self._table)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class AIRLearner(Learner):
     family = AIRFamily
     has_complexity = True
@@ -56,9 +56,9 @@ class AIRLearner(Learner):
     noise: float | Floats | None = None  # for C_L, if known: see `Criterion`
 
     def fit(self, data: Data) -> Trained:
-        return self.fit_on(data, Table.of(self.catalogue, data.x))
+        return self.fit_on(data, AxisTable.of(self.catalogue, data.x))
 
-    def fit_on(self, data: Data, table: Table | None) -> Trained:
+    def fit_on(self, data: Data, table: AxisTable | None) -> Trained:
         design, noise = Design(data, table), self.noise
         order: Indices | slice = slice(None)
         if data.groups is not None:

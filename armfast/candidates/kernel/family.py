@@ -8,11 +8,12 @@ import numpy as np
 from armfast.candidates.kernel.held_out import HeldOut
 from armfast.candidates.kernel.ladder import Ladder
 from armfast.candidates.kernel.masks import OWN_SIDE, TEST_SIDE, Masks
+from armfast.forms.kernel_sums.line import most_nodes
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.forms.smoother import Smoother
 from armfast.inputs.batch import Batch
 from armfast.inputs.data import Data
-from armfast.model.learner import Family, SharingFamily, SquareSums, Trained
+from armfast.model.learner import CELLS_PER_BATCH, Family, SharingFamily, SquareSums, Trained
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 
@@ -54,8 +55,12 @@ class GivenBandwidths(KernelFamily):
 
     @property
     def summing_batch_size(self) -> int:
-        """Only a line keeps a matrix for the whole batch, and as a rule that is far shorter than the rows."""
-        return min(256, 4 * self.batch_size) if self._rows.is_line else 256
+        """Only a line keeps matrices for the whole batch: its units' masks, and its nodes' charges."""
+        rows = self._rows
+        if not rows.is_line or 256 * len(rows) <= 4 * CELLS_PER_BATCH:
+            return 256
+        nodes = most_nodes(len(rows), np.ptp(rows.bounds) / min(each.kernel.unit for each in self._smoothers.values()))
+        return min(256, max(8, 4 * CELLS_PER_BATCH // (len(rows) if self.data.units is None else nodes) // 2 * 2))
 
     def residuals(self, batch: Batch) -> Iterator[Floats]:
         held_out = HeldOut(self._rows, Masks.of(batch, self._rows), may_refit=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from armfast._native import aligned, kernel_line, kernel_splits
 from armfast.candidates.kernel.masks import Masks
-from armfast.forms.kernel_sums.line import DIRECT, INTERPOLATED, Field, Kernel
+from armfast.forms.kernel_sums.line import DIRECT, INTERPOLATED, Field, Gaussian
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.forms.smoother import Smoother
 from armfast.support.arrays import Floats, Indices, chunks
@@ -16,7 +16,7 @@ _CELLS_PER_RUN = 10_000  # of rows × masks, so that a run's sums and residuals 
 _LARGEST_DIRECT_GROUP = 500
 
 # Some arranged rows, with the sums, floors and own sums that `MaskedRows.find_residuals` takes.
-Run = tuple[slice, Floats, Floats, Floats]
+RunSums = tuple[slice, Floats, Floats, Floats]
 
 
 class MaskedSums:
@@ -37,25 +37,25 @@ class MaskedSums:
         self._scratch = aligned.Scratch()
         self._last_field: Field | None = None
 
-    def runs(self, smoother: Smoother) -> Iterator[Run]:
+    def runs(self, smoother: Smoother) -> Iterator[RunSums]:
         if self.rows.is_line:
             return self._on_line(smoother.kernel)
         return self._all_untrusted() if smoother.slopes else self._in_space(smoother)
 
-    def _all_untrusted(self) -> Iterator[Run]:
+    def _all_untrusted(self) -> Iterator[RunSums]:
         """Local planes in several columns have the exact loop only."""
         for part in chunks(len(self.rows), self._run_size):
             count = part.stop - part.start
             yield part, np.zeros((count, 2, self.masks.cells)), np.full(count, np.inf), np.empty((count, 0))
 
-    def _in_space(self, smoother: Smoother) -> Iterator[Run]:
+    def _in_space(self, smoother: Smoother) -> Iterator[RunSums]:
         labels = (self.rows.arranged.order if self.groups is None else self.groups).astype(np.float64)
         units, masks = self.masks.units, self.masks.values
         for part, by_unit, floors in smoother.space.sums_at_rows(units, len(masks), labels):
             sums = (by_unit.reshape(len(masks), -1).T @ masks).reshape(2, -1, masks.shape[1])
             yield part, sums.transpose(1, 0, 2), floors, np.empty((len(floors), 0))
 
-    def _on_line(self, kernel: Kernel) -> Iterator[Run]:
+    def _on_line(self, kernel: Gaussian) -> Iterator[RunSums]:
         arranged, x, field = self.rows.arranged, self._x, self._field(kernel)
         is_direct = field.sources is x and self.groups is None
         floors = kernel.floors(x, x, arranged.weight, DIRECT if is_direct else INTERPOLATED)
@@ -63,7 +63,7 @@ class MaskedSums:
         for part, sums in field.runs(x, self._run_size, self._scratch.empty):
             yield part, sums.reshape(len(sums), 2 * kernel.powers, -1), floors[part], own_sums[part]
 
-    def _field(self, kernel: Kernel) -> Field:
+    def _field(self, kernel: Gaussian) -> Field:
         """Start from the nodes of the last kernel if that was narrower, and else from the rows."""
         last = self._last_field
         if last is not None and last.kernel.bandwidth <= kernel.bandwidth and last.kernel.powers >= kernel.powers:
@@ -72,7 +72,7 @@ class MaskedSums:
             self._last_field = Field(kernel, *self._condense_rows(kernel))
         return self._last_field
 
-    def _condense_rows(self, kernel: Kernel) -> tuple[Floats, Floats]:
+    def _condense_rows(self, kernel: Gaussian) -> tuple[Floats, Floats]:
         """Do the first step of `Field` in runs, so that the masked charges of all rows never exist together."""
         x, columns = self._x, 2 * self.masks.values.shape[1]
         boxes = kernel.boxes(x, columns)
@@ -88,7 +88,7 @@ class MaskedSums:
         self.masked.fill_charges(part.start, out)
         return out
 
-    def _sums_within_groups(self, kernel: Kernel) -> Floats:
+    def _sums_within_groups(self, kernel: Gaussian) -> Floats:
         order, spans = self._by_group
         x, charges = self.rows.arranged.x[0, order], self.rows.arranged.charges[order]
         sums = np.empty((len(x), 2 * kernel.powers))

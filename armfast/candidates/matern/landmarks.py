@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from armfast.candidates.shrinkage.systems import Factor
+from armfast.candidates.shrinkage.systems import Cholesky
 from armfast.forms.matern import Kernel
 from armfast.support.arrays import Floats, Indices, chunks
 
@@ -32,5 +32,5 @@ def choose_landmarks(kernel: Kernel, points: Floats, count: int) -> Indices:
 
 def missed_variance(kernel: Kernel, landmarks: Floats, among_landmarks: Floats, points: Floats) -> float:
     """Return the share of the kernel's variance at these points that the landmarks cannot carry. It acts as noise."""
-    carried = Factor.of(among_landmarks, 0).quadratic_forms(kernel.matrix(landmarks, points))
+    carried = Cholesky.of(among_landmarks, 0).quadratic_forms(kernel.matrix(landmarks, points))
     return max(1 - float(carried.mean()), 0.0)

@@ -1,16 +1,16 @@
 """Fits MaternRidge: the main effects say where the lengths start, and give the smooth kernel its trend."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from armfast._native import matern
 from armfast.candidates.matern.landmarks import choose_landmarks, missed_variance
-from armfast.candidates.matern.tuning import Process, Sample, tune
+from armfast.candidates.matern.tuning import Process, TuningSample, tune
 from armfast.candidates.shrinkage.family import ShrinkingLearner
 from armfast.candidates.shrinkage.features import Features
 from armfast.candidates.shrinkage.main_effects import MainEffects, MainFit
-from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Moments, Solution
+from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, FoldMoments, RidgeSolution
 from armfast.candidates.shrinkage.target import Target
 from armfast.forms.axis import Axis
 from armfast.forms.function import Function
@@ -19,7 +19,7 @@ from armfast.forms.series import Series
 from armfast.model.learner import Fit, Trained
 from armfast.support.arrays import Floats
 from armfast.support.products import dot, gram
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 _FIRST_REACH = 3.0  # the distance between opposite corners of the data, in lengths
 _IMPORTANCE_POWER = 1 / 8
@@ -33,7 +33,7 @@ class MaternFit(Fit):
     landmarks: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Trend:
     """Features that are fitted beside the kernel. The first is the constant."""
 
@@ -52,7 +52,7 @@ class Trend:
         return self.features.reaching(noise).expand().series(coefficients * self.deviations)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class MaternLearner(ShrinkingLearner):
     main_effects: MainEffects
     axes: tuple[Axis, ...]
@@ -68,7 +68,7 @@ class MaternLearner(ShrinkingLearner):
         kernel, trend, rows = self._first_kernel(main), self._first_trend(main), target.sample
         x = data.x[rows]
         groups = None if len(target.folds) == 1 or data.groups is None else data.groups[rows]
-        sample = Sample(kernel.warp(x), trend.design(x)[1:], target.y[rows], target.weight[rows], groups)
+        sample = TuningSample(kernel.warp(x), trend.design(x)[1:], target.y[rows], target.weight[rows], groups)
         signal = main.promise * (0.4 if self.is_smooth else 1.0)  # a trend takes the rest
         process, tuned = tune(Process(kernel, signal, trend=1.0, shared=0.2, noise=0.7 * prior.noise), sample)
         if groups is not None:
@@ -117,7 +117,7 @@ class MaternLearner(ShrinkingLearner):
 
 def _solve_on_all_rows(
     process: Process, trend: Trend, target: Target, sample: Floats
-) -> tuple[Matern, Floats, Solution]:
+) -> tuple[Matern, Floats, RidgeSolution]:
     points = np.empty_like(sample)
     points[:, target.sample] = sample
     features, matrix = trend.design(target.data.x), process.kernel.matrix(points, points)
@@ -131,7 +131,7 @@ def _solve_on_all_rows(
 
 def _solve_on_landmarks(
     process: Process, trend: Trend, target: Target, sample: Floats, most: int
-) -> tuple[Matern, Floats, Solution]:
+) -> tuple[Matern, Floats, RidgeSolution]:
     kernel = process.kernel
     landmarks = sample.take(choose_landmarks(kernel, sample, most), axis=1)
     count = landmarks.shape[1]
@@ -146,5 +146,5 @@ def _solve_on_landmarks(
     roughness = np.eye(size)
     roughness[:count, :count] = among_landmarks = kernel.matrix(landmarks, landmarks)
     penalty = process.noise / process.signal + missed_variance(kernel, landmarks, among_landmarks, sample[:, -_PROBES:])
-    solution = ByFeatures(Moments.of(design, size, target), target, roughness).solve_for_new_rows(penalty)
+    solution = ByFeatures(FoldMoments.of(design, size, target), target, roughness).solve_for_new_rows(penalty)
     return Matern(kernel, landmarks, solution.coefficients[:count]), solution.coefficients[count:], solution

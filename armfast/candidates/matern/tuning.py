@@ -3,15 +3,16 @@
 The rows are cut into blocks of neighbours that count as independent, so a step costs little however many there are.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from armfast._native import matern, positive
-from armfast.candidates.shrinkage.systems import Factor
+from armfast.candidates.shrinkage.systems import Cholesky
 from armfast.forms.matern import Kernel
 from armfast.support.arrays import Floats, Indices, Mask
 from armfast.support.products import dot, gram, product
+from armfast.support.records import frozen
 
 _BLOCK_ROWS, _MOST_BLOCKS = 256, 8
 _FEWEST_STEPS, _MOST_STEPS = 3, 10
@@ -20,8 +21,8 @@ _LONGEST_STEP, _DAMPING = 1.5, 0.3
 _VARIANCE_SPREADS = np.array([2.0, 2.0, 5.0, 5.0])  # of the normal priors on the logs of the four variances
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+@frozen
+class TuningSample:
     points: Floats  # columns × rows, before scaling
     trend: Floats  # features × rows, each times its prior's standard deviation
     y: Floats
@@ -34,7 +35,7 @@ class Sample:
         return Block(self.points.take(rows, axis=1), gram(trend.T), same_group, self.y[rows], self.weight[rows])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Process:
     """y is a constant plus four parts, which have these variances."""
 
@@ -53,7 +54,7 @@ class Process:
         return Process(replace(self.kernel, scales=values[:-4]), *values[-4:].tolist())
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Block:
     points: Floats
     trend: Floats  # its covariance, rows × rows
@@ -62,7 +63,7 @@ class Block:
     weight: Floats
 
 
-def tune(start: Process, sample: Sample) -> tuple[Process, float]:
+def tune(start: Process, sample: TuningSample) -> tuple[Process, float]:
     """Return the process, and about how many of its settings the rows settled."""
     kernel, process = start.kernel, start
     blocks = list(map(sample.block, _choose_blocks(kernel.scale(sample.points)[: kernel.numbers], len(sample.y))))
@@ -98,7 +99,7 @@ def differentiate(process: Process, block: Block) -> tuple[Floats, Floats]:
         covariance += part
     covariance += 1
     covariance.reshape(-1)[:: rows + 1] += noise
-    factor = Factor.of(covariance, 0)
+    factor = Cholesky.of(covariance, 0)
     solution, inverse = factor.solve(block.y), factor.inverse.copy()
     positive.square(inverse)
     diagonal = inverse.diagonal()

@@ -1,6 +1,6 @@
 """NeuralNet, and how its parameters become a fitted function."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from armfast.model.base import Estimator
 from armfast.model.learner import Fit, Learner, Trained
 from armfast.model.parameters import settings
 from armfast.support import limits
+from armfast.support.records import frozen
 
 MOST_PARAMETERS = 50_000
 # The standard deviation of a uniform column on [0, 1], the scale for which the customary values of decay are meant.
@@ -48,7 +49,7 @@ class NeuralNet(Estimator):
         return NetworkLearner(inputs, hidden, decay, seed_from(self.random_state))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class NetworkLearner(Learner):
     has_own_residuals = False
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from armfast.candidates.explain.sandwich import sandwich_root
 from armfast.candidates.shrinkage.features import Expansion, Features
-from armfast.candidates.shrinkage.systems import Moments
+from armfast.candidates.shrinkage.systems import FoldMoments
 from armfast.candidates.shrinkage.target import Target
 from armfast.forms.function import Function
 from armfast.support.arrays import Floats
@@ -47,6 +47,6 @@ def _principal_directions(features: Features, deviations: Floats, target: Target
         design = features.design(target.data.x) * np.outer(deviations, target.root_weight)
         directions, roots, _ = np.linalg.svd(design, full_matrices=False)
         return roots**2, directions
-    gram = Moments.of(features.design, len(features), target).scaled(deviations).grams.sum(axis=0)
+    gram = FoldMoments.of(features.design, len(features), target).scaled(deviations).grams.sum(axis=0)
     strengths, directions = np.linalg.eigh(gram)
     return strengths.clip(0), directions

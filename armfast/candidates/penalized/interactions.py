@@ -1,7 +1,7 @@
 """Which terms of interactions a fit holds, and where their scales start."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,9 +10,10 @@ from armfast.candidates.additive.layout import Layout
 from armfast.candidates.shrinkage.features import Features
 from armfast.candidates.shrinkage.main_effects import MainFit
 from armfast.candidates.shrinkage.prior import JOINT, Prior
-from armfast.candidates.shrinkage.table import Table
+from armfast.candidates.shrinkage.table import FunctionTable
 from armfast.support.arrays import Floats, Indices
 from armfast.support.products import dot, product
+from armfast.support.records import frozen
 
 _POOL_TERMS = 8_000
 _MOST_FUNCTIONS = 10  # of one number in an interaction; a category in a pair may have three times as many levels
@@ -22,7 +23,7 @@ _ROWS_PER_TERM, _FEWEST_TERMS, MOST_TERMS = 3, 150, 400
 _HIGHEST_CENTRED_ORDER = 3  # a centred product of k factors is a sum of 2^k terms
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Pool:
     """The terms on offer. A fit takes those that its main effects and their residuals make most promising."""
 
@@ -33,7 +34,7 @@ class Pool:
     can_centre: bool  # whether the lower terms of centred products belong to components of the model
 
     @staticmethod
-    def of(layout: Layout, table: Table) -> "Pool":
+    def of(layout: Layout, table: FunctionTable) -> "Pool":
         members = layout.members[(layout.members >= 0).sum(axis=1) > 1]
         starts, counts = _offer_functions(table, members)
         owners, factors = np.arange(len(members)), np.zeros((len(members), 0), dtype=np.int64)
@@ -93,7 +94,7 @@ class Pool:
         return scales
 
 
-def _offer_functions(table: Table, members: Indices) -> tuple[Indices, Indices]:
+def _offer_functions(table: FunctionTable, members: Indices) -> tuple[Indices, Indices]:
     """Return the functions that may be factors. Those of axis a are `counts[a + 1]` from `starts[a + 1]`."""
     order, axes = members.shape[1], table.terms.axes
     counts = np.bincount(table.axis + 1, minlength=len(axes) + 1)

@@ -1,6 +1,5 @@
 """Fits PenalizedAIR: the main effects first, and then again with the interactions that they suggest."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -17,7 +16,7 @@ from armfast.candidates.shrinkage.main_effects import MainEffects, MainFit
 from armfast.forms.function import Function
 from armfast.model.learner import Fit, Trained
 from armfast.support.arrays import Floats
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 _STEPS = 3
 
@@ -31,7 +30,7 @@ class PenalizedFit(Fit):
     rows: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class PenalizedLearner(ShrinkingLearner):
     layout: Layout
     main_effects: MainEffects

@@ -6,7 +6,7 @@ import numpy as np
 
 from armfast.candidates.shrinkage.features import Features, sum_by
 from armfast.candidates.shrinkage.prior import OF_GROUPS, Estimate, Posterior, Prior
-from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Design, Factor, Moments
+from armfast.candidates.shrinkage.systems import ByFeatures, ByRows, Cholesky, DesignOf, FoldMoments
 from armfast.candidates.shrinkage.target import Target
 from armfast.support.arrays import Indices
 from armfast.support.products import dot, gram
@@ -44,7 +44,7 @@ class _Regression:
         self._target = target
 
     @staticmethod
-    def of(design: Design, size: int, target: Target) -> "_Regression":
+    def of(design: DesignOf, size: int, target: Target) -> "_Regression":
         return _Wide(design, target) if len(target) < size else _Tall(design, size, target)
 
     def tune(self, prior: Prior, steps: int) -> Prior:
@@ -60,9 +60,9 @@ class _Regression:
 
 
 class _Tall(_Regression):
-    def __init__(self, design: Design, size: int, target: Target) -> None:
+    def __init__(self, design: DesignOf, size: int, target: Target) -> None:
         super().__init__(target)
-        self._moments, self._total = Moments.of(design, size, target), dot(target.weight, target.y**2)
+        self._moments, self._total = FoldMoments.of(design, size, target), dot(target.weight, target.y**2)
 
     def posterior(self, prior: Prior, is_final: bool) -> Posterior:
         deviations = np.sqrt(prior.variances)
@@ -75,7 +75,7 @@ class _Tall(_Regression):
 
 
 class _Wide(_Regression):
-    def __init__(self, design: Design, target: Target) -> None:
+    def __init__(self, design: DesignOf, target: Target) -> None:
         super().__init__(target)
         self._rows = np.multiply(design(target.data.x).T, target.root_weight[:, None], order="C")
 
@@ -92,7 +92,7 @@ class _Wide(_Regression):
 class _BesideGroups(_Regression):
     """The last features indicate groups. They are orthogonal, so they are eliminated one by one."""
 
-    def __init__(self, design: Design, groups: Indices, target: Target) -> None:
+    def __init__(self, design: DesignOf, groups: Indices, target: Target) -> None:
         super().__init__(target)
         columns, self._sizes = np.vstack([design(target.data.x), target.y]), sum_by(groups, target.weight)
         self._means = np.array([sum_by(groups, each * target.weight) for each in columns]) / self._sizes
@@ -103,7 +103,7 @@ class _BesideGroups(_Regression):
         left = noise / (noise + self._sizes * prior.scales[-1])  # the share of a group's mean that its intercept leaves
         means, within = self._means * deviations[:, None], self._within * np.outer(deviations, deviations)
         moments = within + gram(means * np.sqrt(left * self._sizes))
-        factor = Factor.of(moments[:-1, :-1], noise)
+        factor = Cholesky.of(moments[:-1, :-1], noise)
         solved = factor.solve(moments[-1, :-1])
         combination = np.append(-solved, 1)
         gaps, leverages = dot(means.T, combination), self._sizes * factor.quadratic_forms(means[:-1].copy())

@@ -1,6 +1,6 @@
 """Features: products of a table's functions, centred."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +8,12 @@ from armfast.forms.axis import Axis
 from armfast.forms.curve import Curve
 from armfast.forms.series import Series, Terms
 from armfast.support.arrays import Floats, Indices
+from armfast.support.records import frozen
 
 _REACH = 0.3  # in half ranges of a column, for a fit that explains nothing
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Expansion:
     """Features as sums of plain terms: `feature[i]` holds `term[i]` with the factor `weight[i]`."""
 
@@ -29,7 +30,7 @@ class Expansion:
         return np.array([self.series(row).coefficients for row in coefficients])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Features:
     """Each is a product of functions less their centres, less its offset. The first is the constant.
 

@@ -1,7 +1,6 @@
 """The shrunk additive fit of order 1, from which the other shrunk models start."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,27 +8,28 @@ from armfast.candidates.additive.layout import Layout
 from armfast.candidates.shrinkage.evidence import shrink
 from armfast.candidates.shrinkage.features import Features
 from armfast.candidates.shrinkage.prior import CONSTANT, STRAIGHT, WAVY, Posterior, Prior
-from armfast.candidates.shrinkage.table import Table
+from armfast.candidates.shrinkage.table import FunctionTable
 from armfast.candidates.shrinkage.target import Target
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 from armfast.support.products import dot
+from armfast.support.records import frozen
 
 _DECAY = 3  # a cosine's variance falls as this power of its frequency
 _STEPS = 7
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class MainEffects:
     """A prepared fit. Each column has one scale for its straight line or its levels, and one for its cosines."""
 
-    table: Table
+    table: FunctionTable
     chosen: Indices  # the table's functions whose columns have a main effect, after the constant
 
     @staticmethod
     def of(layout: Layout, x: Floats) -> "MainEffects":
-        table = Table.of(layout, x)
+        table = FunctionTable.of(layout, x)
         alone = [component[0] for component in layout.components if len(component) == 1]
         return MainEffects(table, np.flatnonzero(np.isin(table.axis, [-1, *alone])))
 
@@ -58,9 +58,9 @@ class MainEffects:
         return Prior((table.variance / table.frequency**_DECAY)[chosen], blocks, scales, kinds, noise=0.65)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class MainFit:
-    table: Table
+    table: FunctionTable
     target: Target
     features: Features
     values: Floats  # of the table's centred functions at the target's sample

@@ -1,12 +1,13 @@
 """A normal prior on features with a scale for each block of them, and MacKay's step towards better scales."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from armfast.candidates.shrinkage.features import sum_by
-from armfast.candidates.shrinkage.systems import Solution
+from armfast.candidates.shrinkage.systems import RidgeSolution
 from armfast.support.arrays import Floats, Indices
+from armfast.support.records import frozen
 
 CONSTANT, STRAIGHT, WAVY, JOINT, OF_GROUPS = range(5)  # the kinds of blocks; levels count as straight
 _LEAST_NOISE = 1e-15
@@ -14,7 +15,7 @@ _LARGEST_SCALE = 1e4
 _BORROWED = 0.8  # coefficients
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Prior:
     """A feature's variance is its shape times its block's scale. Block 0 is the constant alone."""
 
@@ -39,7 +40,7 @@ class Prior:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Estimate:
     prior: Prior
     coefficients: Floats
@@ -62,9 +63,9 @@ class Estimate:
         return replace(prior, scales=scales, noise=noise)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Posterior(Estimate):
-    solution: Solution
+    solution: RidgeSolution
 
     @property
     def tuned(self) -> float:

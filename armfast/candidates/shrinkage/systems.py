@@ -1,7 +1,7 @@
 """Ridge regression, solved by rows when they are few and by features when they are many."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,8 +12,9 @@ from armfast.support.arrays import Floats, Indices, chunks
 from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 from armfast.support.products import dot
+from armfast.support.records import frozen
 
-Design = Callable[[Floats], Floats]  # from rows of x to a new matrix, features × rows
+DesignOf = Callable[[Floats], Floats]  # from rows of x to a new matrix, features × rows
 
 _JITTER = 1e-14  # of the trace: the least that must be added to a diagonal to outweigh its rounding error
 _PENALTY_STEP, _CLEARLY_WORSE = 5, 1.02
@@ -22,22 +23,22 @@ _LEVERAGE_WORK = 2e9  # multiplications
 _LEVERAGE_ROWS = 512
 
 
-@dataclass(frozen=True, eq=False)
-class Factor:
+@frozen
+class Cholesky:
     """The Cholesky factor L of a matrix with `ridge` added to its diagonal."""
 
     lower: Floats
     ridge: float
 
     @staticmethod
-    def of(matrix: Floats, penalty: float) -> "Factor":
+    def of(matrix: Floats, penalty: float) -> "Cholesky":
         jitter = _JITTER * float(matrix.trace()) or _JITTER
         while np.isfinite(jitter):
             checkpoint()
             lower = matrix.copy()
             lower.reshape(-1)[:: len(lower) + 1] += penalty + jitter
             if positive.factor(lower):
-                return Factor(lower, penalty + jitter)
+                return Cholesky(lower, penalty + jitter)
             jitter *= 100
         raise FloatingPointError("A ridge regression met a value that is not finite.")
 
@@ -63,15 +64,15 @@ class Factor:
         return np.einsum("ij,ij->j", vectors, vectors)
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+@frozen
+class RidgeSolution:
     coefficients: Floats
-    factor: Factor
+    factor: Cholesky
     left_out: Callable[[], Floats]  # each row's residual, from the fit without it or without its group
 
 
-@dataclass(frozen=True, eq=False)
-class HeldOut:
+@frozen
+class FoldErrors:
     penalty: float
     error: float
     residuals: Callable[[], Floats]
@@ -81,14 +82,14 @@ class System:
     target: Target
     matrix: Floats
 
-    def solve(self, penalty: float) -> Solution:
+    def solve(self, penalty: float) -> RidgeSolution:
         raise NotImplementedError
 
-    def _hold_out(self, penalty: float) -> HeldOut:
+    def _hold_out(self, penalty: float) -> FoldErrors:
         """Predict each fold from the others."""
         raise NotImplementedError
 
-    def solve_for_new_rows(self, penalty: float) -> Solution:
+    def solve_for_new_rows(self, penalty: float) -> RidgeSolution:
         """Rows of one group share noise, which the evidence takes for signal. So groups may raise the penalty."""
         if len(self.target.folds) == 1:
             return self.solve(penalty)
@@ -106,32 +107,32 @@ class ByRows(System):
     def __init__(self, matrix: Floats, target: Target) -> None:
         self.matrix, self.target, self._y = matrix, target, target.y * target.root_weight
 
-    def solve(self, penalty: float) -> Solution:
-        factor = Factor.of(self.matrix, penalty)
+    def solve(self, penalty: float) -> RidgeSolution:
+        factor = Cholesky.of(self.matrix, penalty)
         coefficients = factor.solve(self._y)
         # Computed now, so that no one keeps a rows × rows matrix for their sake.
         left_out = coefficients / factor.inverse_diagonal() / self.target.root_weight
-        return Solution(coefficients, factor, lambda: left_out)
+        return RidgeSolution(coefficients, factor, lambda: left_out)
 
-    def _hold_out(self, penalty: float) -> HeldOut:
+    def _hold_out(self, penalty: float) -> FoldErrors:
         errors, root_weight = self._y.copy(), self.target.root_weight
         for fold in self.target.folds:
             others = np.delete(np.arange(len(errors)), fold)
             with_others = self.matrix.take(others, axis=1)
-            errors[fold] -= dot(with_others[fold], Factor.of(with_others[others], penalty).solve(self._y[others]))
-        return HeldOut(penalty, float(errors @ errors), lambda: errors / root_weight)
+            errors[fold] -= dot(with_others[fold], Cholesky.of(with_others[others], penalty).solve(self._y[others]))
+        return FoldErrors(penalty, float(errors @ errors), lambda: errors / root_weight)
 
 
-@dataclass(frozen=True, eq=False)
-class Moments:
+@frozen
+class FoldMoments:
     """The weighted products of the features in each fold, with each other and with y."""
 
-    design: Design
+    design: DesignOf
     grams: Floats  # folds × features × features; only the lower triangles are filled
     products: Floats  # folds × features
 
     @staticmethod
-    def of(design: Design, size: int, target: Target) -> "Moments":
+    def of(design: DesignOf, size: int, target: Target) -> "FoldMoments":
         grams, products = np.zeros((len(target.folds), size, size)), np.zeros((len(target.folds), size))
         for fold, gram, product in zip(target.folds, grams, products, strict=True):
             for rows in _row_chunks(fold, size):
@@ -140,44 +141,46 @@ class Moments:
                 if target.data.weight is not None:
                     features *= target.root_weight[rows]
                 positive.add_square(features, gram)
-        return Moments(design, grams, products)
+        return FoldMoments(design, grams, products)
 
-    def scaled(self, scales: Floats) -> "Moments":
+    def scaled(self, scales: Floats) -> "FoldMoments":
         design, grams = self.design, self.grams * scales
         grams *= scales[:, None]
-        return Moments(lambda x: design(x) * scales[:, None], grams, self.products * scales)
+        return FoldMoments(lambda x: design(x) * scales[:, None], grams, self.products * scales)
 
 
 class ByFeatures(System):
     """The penalty is on the coefficients' squares, or on their quadratic form with `roughness`."""
 
-    def __init__(self, moments: Moments, target: Target, roughness: Floats | None = None) -> None:
+    def __init__(self, moments: FoldMoments, target: Target, roughness: Floats | None = None) -> None:
         self.target, self._moments, self._roughness = target, moments, roughness
         self.matrix = moments.grams[0] if len(moments.grams) == 1 else moments.grams.sum(axis=0)
         self.product = moments.products.sum(axis=0)
 
-    def solve(self, penalty: float) -> Solution:
+    def solve(self, penalty: float) -> RidgeSolution:
         factor = self._factor(self.matrix, penalty)
         coefficients = factor.solve(self.product)
         left_out = partial(_left_out, self._moments.design, self.target, coefficients, factor)
-        return Solution(coefficients, factor, left_out)
+        return RidgeSolution(coefficients, factor, left_out)
 
-    def _factor(self, gram: Floats, penalty: float) -> Factor:
-        return Factor.of(gram, penalty) if self._roughness is None else Factor.of(gram + penalty * self._roughness, 0)
+    def _factor(self, gram: Floats, penalty: float) -> Cholesky:
+        if self._roughness is None:
+            return Cholesky.of(gram, penalty)
+        return Cholesky.of(gram + penalty * self._roughness, 0)
 
-    def _hold_out(self, penalty: float) -> HeldOut:
+    def _hold_out(self, penalty: float) -> FoldErrors:
         fits, error = [], float(self.target.weight @ self.target.y**2)
         for gram, product in zip(self._moments.grams, self._moments.products, strict=True):
             fits.append(fit := self._factor(self.matrix - gram, penalty).solve(self.product - product))
             error += fit @ (2 * dot(gram, fit) - gram.diagonal() * fit - 2 * product)
-        return HeldOut(penalty, error, partial(_residuals, self._moments.design, self.target, fits))
+        return FoldErrors(penalty, error, partial(_residuals, self._moments.design, self.target, fits))
 
 
 def _row_chunks(rows: Indices, features: int) -> Iterator[Indices]:
     return (rows[part] for part in chunks(len(rows), max(256, _CHUNK_CELLS // features)))
 
 
-def _residuals(design: Design, target: Target, fits: list[Floats]) -> Floats:
+def _residuals(design: DesignOf, target: Target, fits: list[Floats]) -> Floats:
     """Return y less each fold's own fit."""
     residuals = target.y.copy()
     for fold, coefficients in zip(target.folds, fits, strict=True):
@@ -186,7 +189,7 @@ def _residuals(design: Design, target: Target, fits: list[Floats]) -> Floats:
     return residuals
 
 
-def _left_out(design: Design, target: Target, coefficients: Floats, factor: Factor) -> Floats:
+def _left_out(design: DesignOf, target: Target, coefficients: Floats, factor: Cholesky) -> Floats:
     """Where all leverages would cost as much as a large fit, the mean of a sample's stands for each, as in GCV."""
     size = len(coefficients)
     is_exact = len(target) * size**2 <= _LEVERAGE_WORK

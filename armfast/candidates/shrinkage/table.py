@@ -1,7 +1,6 @@
 """The functions of single columns that the shrunk models are built from, worked out from the x of all rows."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,14 +10,15 @@ from armfast.forms.series import Terms
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices, Mask
 from armfast.support.products import dot
+from armfast.support.records import frozen
 
 _FUNCTIONS_PER_NUMBER = 16  # twice as many under four columns
 _FUNCTIONS_OF_NUMBERS = 600
 _FUNCTIONS_OF_LEVELS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+@frozen
+class FunctionTable:
     """The constant, and then each axis's functions: a number and its cosines, or levels by falling share.
 
     Constant columns, and copies of earlier ones, have none.
@@ -32,7 +32,7 @@ class Table:
     is_long_tailed: Mask  # a number itself, if some row lies further out than a normal law would put it
 
     @staticmethod
-    def of(layout: Layout, x: Floats) -> "Table":
+    def of(layout: Layout, x: Floats) -> "FunctionTable":
         live = np.flatnonzero(layout.sizes).tolist()
         numbers = sum(layout.axes[place].shares is None for place in live)
         count = max(1, min(_FUNCTIONS_PER_NUMBER * (1 + (len(live) < 4)), _FUNCTIONS_OF_NUMBERS // max(numbers, 1)))
@@ -49,7 +49,7 @@ class Table:
         way_out = "Choose fewer with columns=."
         limits.refuse_above(min(len(rows), len(x)), limits.TERMS, "columns and levels for so many rows", way_out)
         places, functions, *rest = map(np.array, zip(*rows, strict=True))
-        return Table(Terms(layout.axes, np.maximum(places, 0)[:, None], functions[:, None]), places, *rest)
+        return FunctionTable(Terms(layout.axes, np.maximum(places, 0)[:, None], functions[:, None]), places, *rest)
 
 
 def _describe_line(axis: Axis, x: Floats) -> tuple[float, bool]:

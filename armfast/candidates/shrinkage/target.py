@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -10,12 +9,13 @@ import numpy as np
 from armfast.inputs.data import Data
 from armfast.model.learner import Fit, Trained
 from armfast.support.arrays import Floats, Indices
+from armfast.support.records import frozen
 
 FOLDS = 5
 SAMPLE_ROWS = 4096
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Target:
     data: Data
     unit: float

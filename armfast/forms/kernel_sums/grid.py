@@ -45,7 +45,7 @@ def condense(rows: KernelRows, width: float) -> tuple[Floats, Floats] | None:
 
 
 @frozen
-class Table:
+class Interpolant:
     """Evaluates a smooth function at many points, from its values at the nodes of each crowded box."""
 
     function: Callable[[Floats], Floats]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armfast._native import aligned, kernel_line
+from armfast._native import aligned, kernel_boxes, kernel_line
 from armfast.support.arrays import Floats, chunks
 from armfast.support.interruption import checkpoint
 
@@ -18,6 +18,11 @@ _POINTS_PER_CALL = 100_000
 _PARTNERS = 300  # about the most condensed points within reach of another
 _NODES = 26  # of a full box
 _KERNEL_COST, _BOXING_COST = 20, 2_000_000  # in multiplications
+
+
+def most_nodes(points: int, widths: float) -> int:
+    """Return about the most nodes that points condense to, if they span so many of the kernel's units."""
+    return int(min(points, points / 8 + widths * _NODES))
 
 
 class Trust(NamedTuple):
@@ -31,19 +36,19 @@ INTERPOLATED = Trust(20.0, 3e-5)  # errs by about 1e-14 of that weight
 DIRECT = Trust(10.0, 4e-7)  # errs by rounding alone
 
 
-class Kernel(NamedTuple):
+class Gaussian(NamedTuple):
     """The Gaussian, times each of the first `powers` powers of (source − target) / unit."""
 
     bandwidth: float
     unit: float  # the bandwidth, or the rows' spread if that is less: the scale of a local variance
     powers: int
 
-    def boxes(self, points: Floats, columns: int, partners: int = _PARTNERS) -> kernel_line.Boxes | None:
+    def boxes(self, points: Floats, columns: int, partners: int = _PARTNERS) -> kernel_boxes.Boxes | None:
         """Return boxes, or None if they would not save work in summing `columns` charges with so many `partners`."""
         if len(points) * (partners * (columns + _KERNEL_COST) - _NODES * columns) < _BOXING_COST:
             return None
         # Even a small share of many points is worth condensing, as it may be crowded, and then costs its square.
-        return kernel_line.find_boxes(points, *self, min(len(points), _PARTNERS) / 3)
+        return kernel_boxes.find_boxes(points, *self, min(len(points), _PARTNERS) / 3)
 
     def floors(self, targets: Floats, sources: Floats, weight: Floats, trust: Trust = INTERPOLATED) -> Floats:
         """Return the smallest sum of weights that is trusted at each target."""
@@ -55,7 +60,7 @@ class Kernel(NamedTuple):
 class Field:
     """Sources, each with a row of charges, condensed for one kernel. They serve any wider kernel too."""
 
-    def __init__(self, kernel: Kernel, sources: Floats, charges: Floats) -> None:
+    def __init__(self, kernel: Gaussian, sources: Floats, charges: Floats) -> None:
         while boxes := kernel.boxes(sources, charges.shape[1]):
             condensed = aligned.empty(len(boxes.nodes), charges.shape[1])
             for box, points in boxes.runs(_POINTS_PER_CALL):

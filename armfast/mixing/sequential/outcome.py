@@ -1,7 +1,6 @@
 """What the passes through the rows add up to."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from armfast.mixing.sequential.average import FitSum
 from armfast.mixing.sequential.run import Ending, Progress
 from armfast.model.learner import Fit
 from armfast.support.arrays import Floats
+from armfast.support.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Outcome:
     progress: Progress  # of the first order of the rows
     fits: list[Fit | None]  # on all rows; None for a candidate that failed there

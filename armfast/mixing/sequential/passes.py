@@ -1,7 +1,7 @@
 """Takes the candidates through the rows: from the start, in several orders, or on from an earlier batch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from armfast.mixing.workers import Workers
 from armfast.support import limits
 from armfast.support.arrays import Indices
 from armfast.support.caching import cached
+from armfast.support.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Passes:
     entrants: list[Entrant]
     rules: list[Rule]

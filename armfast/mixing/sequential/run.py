@@ -1,7 +1,7 @@
 """Equations 1 and 2 along one order of the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from armfast.mixing.workers import Workers
 from armfast.model.learner import CELLS_PER_BATCH, Fit
 from armfast.support import limits
 from armfast.support.arrays import Floats, Indices, chunks
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 MOST_WORK_TO_PREDICT = 500_000_000  # multiplications for one row; kernel fits do not merge, so they add up
 _WAY_OUT = "Use average=False, a longer burn_in, or ARM."
@@ -39,7 +39,7 @@ class Progress:
         return all(isinstance(track, StreamTrack) and track.stream.rows == rows for track in self.tracks)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Ending:
     """The step on all rows."""
 
@@ -48,7 +48,7 @@ class Ending:
     failures: list[str | None]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Run:
     entrants: Sequence[Entrant]
     rules: Sequence[Rule]

@@ -5,7 +5,7 @@ some steps and then the end of the last one's rows, counted from the very first 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,12 @@ from armfast.mixing.sequential.average import FitSum
 from armfast.model.learner import CELLS_PER_BATCH, Fit, Learner, Stream, Updates
 from armfast.support.arrays import Floats, Indices, Mask, chunks
 from armfast.support.interruption import checkpoint
-from armfast.support.records import record
+from armfast.support.records import frozen, record
 
 _WORK_PER_CALL = 200_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Window:
     """The rows at hand. They are all the rows so far, unless every candidate has a stream."""
 
@@ -39,7 +39,7 @@ class Window:
         return self.data.take(slice(start - self.first, stop - self.first), (self.data.seed + stop) % 2**31)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Steps:
     """What one candidate did on some steps."""
 
