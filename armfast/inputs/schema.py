@@ -1,6 +1,6 @@
 """What a fitted model remembers of the columns, and how it reads new rows by that."""
 
-from dataclasses import replace
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,13 @@ class Schema:
         """Return the words with which a message about a column starts."""
         return column_label(self.names, column)
 
-    def restricted_to(self, columns: Indices | list[int]) -> "Schema":
+    def restricted_to(self, columns: Collection[int]) -> "Schema":
         if len(columns) == len(self.used):
             return self
-        kept = set(map(int, columns))
-        return replace(self, kinds=tuple(kind if j in kept else UNUSED for j, kind in enumerate(self.kinds)))
+        kinds = [UNUSED] * self.width
+        for column in columns:
+            kinds[column] = self.kinds[column]
+        return Schema(self.names, tuple(kinds), self.levels, self.low, self.high, self.middle)
 
     @cached
     def _holds_only_numbers(self) -> bool:

@@ -95,7 +95,7 @@ def find_columns(selection: Any, names: tuple[str, ...] | None, width: int, argu
         selection = [selection]
     elif isinstance(selection, Iterator):
         raise ValueError(f"{argument} must be a list or a tuple, not a {type(selection).__name__}.")
-    positions = [_find_column(each, names, width, argument) for each in selection]
+    positions = [j if type(j) is int and 0 <= j < width else _find_column(j, names, width, argument) for j in selection]
     if len(set(positions)) < len(positions):
         raise ValueError(f"{argument} names a column twice: {selection!r}.")
     return positions

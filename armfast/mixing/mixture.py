@@ -114,14 +114,14 @@ def as_member(entrant: Entrant, fit: Fit, training: Training) -> Any:
     if isinstance(fit, ForeignFit):
         return fit.estimator
     estimator, schema = clone(entrant.candidate.estimator), training.predictors.schema
-    schema = schema if estimator.columns is None else schema.restricted_to(schema.find(estimator.columns))
+    schema = schema if estimator.columns is None else schema.restricted_to(schema.find(estimator.columns).tolist())
     return estimator._keep(State(schema, fit, training.has_text_names))
 
 
 def schema_for(members: Sequence[Any], schema: Schema) -> Schema:
     """Return the schema that checks only what armfast's own members use."""
     schemas = {member._fitted.schema for member in members if is_own(member)}
-    return schema.restricted_to(list({column for each in schemas for column in each.used.tolist()}))
+    return schema.restricted_to({column for each in schemas for column in each.used.tolist()})
 
 
 def has_function(member: Any) -> bool:

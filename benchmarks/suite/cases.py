@@ -112,6 +112,7 @@ SUBSETS = [af.Linear(columns=subset) for size in range(11) for subset in combina
 SPLINES = af.ARM([af.RegressionSpline(), af.SmoothingSpline()], splits=200)
 AIR_FLOPS = 5 * 40 + 3 * 15  # of one row: five warps, and about 15 terms
 
+# Each of the 1,024 subsets also returns 3,900 watched residuals, which are written twice.
 CASES = {
     "Linear, small": Case(af.Linear(), "fit", FEW, 5, least_squares(6), 3),
     "Linear, wide": Case(af.Linear(), "fit", MANY, 50, least_squares(51), 3),
@@ -145,7 +146,7 @@ CASES = {
     "ARM, default, small": Case(af.ARM(), "fit", FEW, 1, lambda n, d: 17 * 5 * 10 * n**3, 3),
     "ARM, default": Case(af.ARM(), "fit", SOME, 5, default, 3),
     "ARM of 50 linear models": Case(af.ARM(nested(50), splits=200), "fit", MANY, 50, least_squares(51), 3),
-    "ARM of 1,024 subsets": Case(af.ARM(SUBSETS, splits=200), "fit", SOME, 10, lambda n, d: 1024 * (2e5 + 50 * n), 3),
+    "ARM of 1,024 subsets": Case(af.ARM(SUBSETS, splits=200), "fit", SOME, 10, per_row(1024 * 90), 150),
     "ARM of splines": Case(SPLINES, "fit", SOME, 1, per_row(100 * (32 * 90 + 200)), 3),
     "ARM of kernels, groups": Case(KERNELS, "fit", MANY, 1, per_row(3 * 100 * 60), 6 + SORT, "groups"),
     "ARM, interval": Case(CURVES, "predict_interval", MANY, 5, per_row(100 + 6 * 90), 3),

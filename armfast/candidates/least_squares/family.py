@@ -1,6 +1,7 @@
 """Shares the work of Linear and Polynomial candidates, across splits and with each other."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,11 +80,14 @@ class PowerFamily(SharingFamily):
         seen, row_of_cell = distinct(rows, len(self.data))
         columns = self._solver.columns(seen) if len(rows) else np.zeros((self._solver.size, 0))
         watched, cells = splits.max(initial=-1) + 1, splits * len(seen) + row_of_cell
-        each = []
-        for chain, rank, combination, train, test in self._solve(batch):
-            residuals = combination[:, :watched].T @ (columns if len(self.chains) == 1 else columns[chain])
-            each.append((train * inflation(batch.training_counts, rank), test, residuals.take(cells)))
-        return SquareSums(*map(np.array, zip(*each, strict=True)))
+        own, test = np.empty((2, len(self.learners), len(batch)))
+        residuals, inflate = np.empty((len(own), len(cells))), cache(partial(inflation, batch.training_counts))
+        for j, (chain, rank, combination, train, held_out) in enumerate(self._solve(batch)):
+            of_all_columns = np.zeros((watched, len(columns)))
+            of_all_columns[:, chain] = combination[:, :watched].T
+            own[j], test[j] = train * inflate(rank), held_out
+            residuals[j] = (of_all_columns @ columns).take(cells)
+        return SquareSums(own, test, residuals)
 
     def refit(self, learner: "PowerLearner") -> Trained:
         solver, places = self._solver, np.array([self._place[term] for term in learner.terms] + [len(self._place)])
