@@ -1,4 +1,4 @@
-"""From kernel sums to estimates and residuals, for many splits at once.
+"""From kernel sums to residuals, for many splits at once.
 
 The sums at one point are those of w, w y, w d, w y d and w d², where d is the distance; a local mean has the first two.
 Where rounding could spoil a result, it is NaN. `floors` give the weight below which that is so at each point.
@@ -9,33 +9,28 @@ With an odd number of rows, a pair may have one *spare* row, which neither split
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
 
 from kernel_cells cimport (
-    MENDED_CELLS, MOST_NEIGHBOURS, MOST_SUMS, NEIGHBOURS, Neighbours, Row, local_fit, mend_cells, mend_each,
-    row_residuals,
+    MENDED_CELLS, MOST_NEIGHBOURS, MOST_SUMS, NEIGHBOURS, Neighbours, Row, mend_cells, mend_each, row_residuals,
 )
-from simd cimport count_missing, vector_exp
+from line_nodes cimport BOX_NODES, BOX_POINTS, WIDEST_BOX, place_nodes, tabulate_lagrange
+from line_sums cimport TILE_TARGETS, Kernel, fill_floors, sum_banded
+from matrices cimport Operand, multiply
+from simd cimport count_missing, only_if, vector_exp
 
 import numpy as np
 
 cdef enum:
     FEW_IN = 10  # NaN in under one of so many cells is mended sooner one by one
 
+MOST_FEW_ROWS = BOX_POINTS
+
 # Kernel values lie between these, so that their product with any y is a normal number.
 cdef double LOWEST_EXPONENT = -450.0
 cdef double HIGHEST_EXPONENT = 400.0
-
-
-def estimate(const double[:, ::1] sums, bint is_linear, const double[::1] floors, double[::1] out):
-    """Fit each row of sums, and return how many results are NaN."""
-    cdef Py_ssize_t i, missing = 0
-    with nogil:
-        for i in range(out.shape[0]):
-            out[i] = local_fit(is_linear, &sums[i, 0], floors[i])
-            missing += out[i] != out[i]
-    return missing
 
 
 @cython.final
@@ -57,7 +52,7 @@ cdef class Spares:
         self.kernel, self.corrected = np.empty(x.shape[0]), np.empty((2, x.shape[0]))
         self.sums = np.zeros((2, 2, x.shape[0]))
 
-    def take_residuals(self, double[::1] out):
+    cdef take_residuals(self, double[::1] out):
         """Write the spare's residual in each split, once all rows have been seen, and start afresh."""
         cdef Py_ssize_t split
         cdef double w, wy
@@ -105,6 +100,39 @@ cdef inline void add_where(
 
 
 @cython.final
+cdef class Tallies:
+    """What is kept of the residuals of several smoothers, which are counted one after another.
+
+    `totals`, sides × smoothers × 2 × masks, gets the weighted squares where the role is 0 and where it is 1.
+    `watched`, smoothers × cells, gets the last side's residuals at some `places`, which are rows and cells.
+    `at_spares`, smoothers × splits, gets those of the spare rows.
+    """
+
+    cdef double[:, :, :, ::1] totals
+    cdef double[:, ::1] watched, at_spares
+    cdef double[:, ::1] early  # each row's residuals up to the last watched cell
+    cdef const int64_t[:] watched_rows, watched_cells
+    cdef Spares spares
+    cdef Py_ssize_t cells
+
+    def __cinit__(self, MaskedRows rows, Py_ssize_t cells, totals, tuple places, watched, at_spares):
+        self.spares, self.cells, self.totals, self.watched = rows.spares, cells, totals, watched
+        self.watched_rows, self.watched_cells = places
+        cdef Py_ssize_t count = self.watched.shape[1]
+        self.early = np.empty((rows.x.shape[0], self.watched_cells[count - 1] + 1 if count else 0))
+        if self.spares is not None:
+            self.at_spares = at_spares
+
+    cpdef finish(self, Py_ssize_t k):
+        """Call this once all rows of the kth smoother are counted."""
+        cdef Py_ssize_t i
+        for i in range(self.watched.shape[1]):
+            self.watched[k, i] = self.early[self.watched_rows[i], self.watched_cells[i]]
+        if self.spares is not None:
+            self.spares.take_residuals(self.at_spares[k])
+
+
+@cython.final
 cdef class MaskedRows:
     """Rows under masks. Each method works on a run of them from `first`, with one residual for each of their cells.
 
@@ -148,7 +176,7 @@ cdef class MaskedRows:
         means on a line. Where its rows are sparse, only a few on each side count, so NaN is redone from those.
         """
         cdef Row row
-        cdef Py_ssize_t i, k, in_row, missing = 0
+        cdef Py_ssize_t i, k, missing = 0
         row.cells, row.flips_at = out.shape[1], flips_at
         with nogil:
             for i in range(out.shape[0]):
@@ -157,39 +185,15 @@ cdef class MaskedRows:
                 for k in range(min(<Py_ssize_t>MOST_SUMS, sums.shape[1])):
                     row.totals[k] = sums[i, k, sums.shape[2] - 1]
                     row.own[k] = own_sums[i, k] if k < own_sums.shape[1] else 0.0
-                if self.spares is not None:
-                    self.spares.see(&row, self.x[first + i], self.weight[first + i], bandwidth)
-                # A constant argument gives each degree a vector loop of its own.
-                if sums.shape[1] > 2:
-                    in_row = row_residuals(True, row, &out[i, 0])
-                else:
-                    in_row = row_residuals(False, row, &out[i, 0])
-                missing += self.mend(first + i, bandwidth, &row, &out[i, 0]) if in_row and bandwidth else in_row
+                missing += self.fit_row(first + i, sums.shape[1] > 2, bandwidth, &row, &out[i, 0])
         return missing
 
-    def add_squares(
-        self, Py_ssize_t first, const double[:, ::1] residuals, double[:, :, ::1] totals, Py_ssize_t k,
-        double[:, ::1] early,
-    ):
-        """Add each weighted square to totals[k, 0] where its role is 0, and to totals[k, 1] where it is 1.
-
-        Each row's first residuals are copied to its row of `early`, unless that is None.
-        """
-        cdef Py_ssize_t i, cell, copied = 0 if early is None else early.shape[1]
-        cdef const double* role
-        cdef const double* row
-        cdef double* at_zero = &totals[k, 0, 0]
-        cdef double* at_one = &totals[k, 1, 0]
-        cdef double w, square
+    def tally(self, Py_ssize_t first, const double[:, ::1] residuals, Py_ssize_t side, Py_ssize_t k, Tallies tallies):
+        """Count the residuals of the kth smoother on one of the sides."""
+        cdef Py_ssize_t i
         with nogil:
             for i in range(residuals.shape[0]):
-                role, row, w = &self.roles[self.units[first + i], 0], &residuals[i, 0], self.weight[first + i]
-                for cell in range(residuals.shape[1]):
-                    square = w * row[cell] * row[cell]
-                    at_zero[cell] += square if role[cell] == 0 else 0.0
-                    at_one[cell] += square if role[cell] == 1 else 0.0
-                for cell in range(copied):
-                    early[first + i, cell] = row[cell]
+                self.tally_row(first + i, &residuals[i, 0], side, k, tallies)
 
     def unfold(
         self, Py_ssize_t first, const double[:, ::1] residuals, double flips_at, const int64_t[::1] order,
@@ -207,6 +211,31 @@ cdef class MaskedRows:
 
     cdef inline const double* mask_of(self, Py_ssize_t row) noexcept nogil:
         return &self.masks[self.units[row], 0]
+
+    cdef inline Py_ssize_t fit_row(
+        self, Py_ssize_t place, bint is_linear, double bandwidth, Row* row, double* out
+    ) noexcept nogil:
+        """Write one row's residuals, and return how many are NaN."""
+        if self.spares is not None:
+            self.spares.see(row, self.x[place], self.weight[place], bandwidth)
+        # A constant argument gives each degree a vector loop of its own.
+        cdef Py_ssize_t missing = row_residuals(True, row[0], out) if is_linear else row_residuals(False, row[0], out)
+        return self.mend(place, bandwidth, row, out) if missing and bandwidth else missing
+
+    cdef inline void tally_row(
+        self, Py_ssize_t place, const double* residuals, Py_ssize_t side, Py_ssize_t k, Tallies tallies
+    ) noexcept nogil:
+        cdef const double* role = &self.roles[self.units[place], 0]
+        cdef double* at_zero = &tallies.totals[side, k, 0, 0]
+        cdef double* at_one = &tallies.totals[side, k, 1, 0]
+        cdef double square, w = self.weight[place]
+        cdef Py_ssize_t cell
+        for cell in range(tallies.cells):
+            square = w * residuals[cell] * residuals[cell]
+            at_zero[cell] += only_if(role[cell] == 0, square)
+            at_one[cell] += only_if(role[cell] == 1, square)
+        for cell in range(tallies.early.shape[1] if side == tallies.totals.shape[0] - 1 else 0):
+            tallies.early[place, cell] = residuals[cell]
 
     cdef Py_ssize_t mend(self, Py_ssize_t place, double bandwidth, const Row* row, double* out) noexcept nogil:
         """Redo a row's NaN from its neighbours, and return how many are left."""
@@ -241,3 +270,87 @@ cdef class MaskedRows:
         for j in range(count):
             near.weight[j] *= self.weight[start + j]
             near.weighted_y[j], near.masks[j] = near.weight[j] * self.y[start + j], self.mask_of(start + j)
+
+
+@cython.final
+cdef class FewRows:
+    """Local means on a line whose rows fit in one box. Steps taken from Python would be a third of their cost.
+
+    `fill_exactly(k, place, side, residuals)` replaces the NaN that is left in one row's residuals, and `empty` is
+    that of `aligned`.
+    """
+
+    cdef MaskedRows rows
+    cdef Tallies tallies
+    cdef tuple sides
+    cdef object fill_exactly, whole_room
+    cdef double[:, ::1] room  # the charges of the rows and of the nodes, a tile of sums, and then one row's residuals
+    cdef double nodes[BOX_POINTS]
+    cdef double floors[BOX_POINTS]
+    cdef const double* sources
+    cdef const double* charges
+    cdef Py_ssize_t count, columns
+
+    def __cinit__(self, MaskedRows rows, Tallies tallies, tuple sides, fill_exactly, empty):
+        self.rows, self.tallies, self.sides, self.fill_exactly = rows, tallies, sides, fill_exactly
+        self.count, self.columns = rows.x.shape[0], 2 * rows.masks.shape[1]
+        self.room = self.whole_room = empty(self.count + BOX_NODES + TILE_TARGETS + 1, self.columns)
+        rows.fill_charges(0, self.room[:self.count])
+        self.sources, self.charges = &rows.x[0], &self.room[0, 0]
+
+    def tally(self, list bandwidths, list order, direct, interpolated):
+        """Count the residuals of each bandwidth. `order` sorts them, and the last two are each a reach and a share."""
+        cdef Py_ssize_t k
+        cdef double bandwidth, reach, share
+        for k in order:
+            bandwidth = bandwidths[k]
+            reach, share = interpolated if self.condense(bandwidth) else direct
+            fill_floors(self.rows.x, self.rows.x, self.rows.weight, reach * bandwidth, share, self.floors)
+            self.sweep(k, bandwidth)
+            self.tallies.finish(k)
+            PyErr_CheckSignals()
+
+    cdef bint condense(self, double bandwidth) noexcept:
+        """Let nodes stand in for the rows once they are few enough, and return whether they do."""
+        cdef double basis[BOX_NODES * BOX_POINTS]
+        cdef Py_ssize_t rows = self.rows.x.shape[0], covered = rows, nodes
+        if self.count < rows or self.sources[rows - 1] - self.sources[0] > WIDEST_BOX * bandwidth:
+            return self.count < rows
+        nodes = place_nodes(self.sources, &covered, bandwidth, 1, self.nodes)
+        if nodes < covered == rows:
+            tabulate_lagrange(self.nodes, nodes, self.sources, rows, basis)
+            multiply(
+                nodes, rows, self.columns, Operand(&basis[0], BOX_POINTS, False),
+                Operand(self.charges, self.columns, False), 0.0, &self.room[rows, 0], self.columns,
+            )
+            self.sources, self.charges, self.count = self.nodes, &self.room[rows, 0], nodes
+        return self.count < rows
+
+    cdef int sweep(self, Py_ssize_t k, double bandwidth) except -1:
+        cdef Py_ssize_t rows = self.rows.x.shape[0], last = self.room.shape[0] - 1, side_count = len(self.sides)
+        cdef Py_ssize_t i, side
+        cdef double* tile = &self.room[rows + BOX_NODES, 0]
+        cdef double* out = &self.room[last, 0]
+        cdef Kernel kernel = Kernel(bandwidth, bandwidth, 1, self.columns)
+        cdef double[2] sides = [self.sides[0], self.sides[side_count - 1]]
+        cdef Row row
+        with nogil:
+            for i in range(rows):
+                if i % TILE_TARGETS == 0:
+                    sum_banded(
+                        kernel, &self.rows.x[i], min(<Py_ssize_t>TILE_TARGETS, rows - i), self.sources, self.count,
+                        self.charges, tile,
+                    )
+                for side in range(side_count):
+                    self.describe(i, tile + i % TILE_TARGETS * self.columns, sides[side], &row)
+                    if self.rows.fit_row(i, False, bandwidth, &row, out):
+                        with gil:
+                            self.fill_exactly(k, i, sides[side], self.whole_room[last:, :row.cells])
+                    self.rows.tally_row(i, out, side, k, self.tallies)
+        return 0
+
+    cdef inline void describe(self, Py_ssize_t i, const double* sums, double flips_at, Row* row) noexcept nogil:
+        row.sums, row.stride, row.cells = sums, self.columns // 2, self.tallies.cells
+        row.mask, row.y, row.floor, row.flips_at = self.rows.mask_of(i), self.rows.y[i], self.floors[i], flips_at
+        row.totals[0], row.totals[1] = sums[row.stride - 1], sums[self.columns - 1]
+        row.own[0], row.own[1] = self.rows.weight[i], self.rows.weight[i] * row.y

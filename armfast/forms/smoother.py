@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from armfast._native import kernel_exact, kernel_few, kernel_splits
+from armfast._native import kernel_exact, kernel_few, kernel_line
 from armfast.forms.function import Form
 from armfast.forms.kernel_sums import grid
 from armfast.forms.kernel_sums.line import Field, Gaussian
@@ -136,7 +136,7 @@ class Smoother(Form):
 
     def _values_on_line(self, places: Floats) -> Floats:
         out, field = np.empty(len(places)), self._value_field
-        if kernel_splits.estimate(field.sums(places), self.degree == 1, field.floors(places), out):
+        if kernel_line.estimate(field.sums(places), self.degree == 1, field.floors(places), out):
             until_done(self._exact.fill_values, places[:, None], out[:, None])
         return out
 
@@ -145,7 +145,7 @@ class Smoother(Form):
         sums, values = field.sums(places), np.empty(len(places))
         # The slope of a local line divides by the local variance twice, so it needs more of it than the value does.
         floors = field.floors(places) * (30 if self.degree else 1)
-        is_any_unsound = kernel_splits.estimate(sums, self.degree == 1, floors, values)
+        is_any_unsound = kernel_line.estimate(sums, self.degree == 1, floors, values)
         # Means under the kernel's weights, where d is the distance in the kernel's unit.
         _, y, d, yd, *higher = sums.T / np.where(np.isnan(values), np.nan, sums[:, 0])
         pull = field.kernel.unit / field.kernel.bandwidth**2

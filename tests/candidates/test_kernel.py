@@ -141,7 +141,7 @@ def never_refitted():
 
 @settings(derandomize=True, deadline=None, max_examples=16)
 @given(
-    rows=st.sampled_from([12, 41, 64, 200, 530]),
+    rows=st.sampled_from([12, 41, 64, 200, 256, 257, 530]),
     splits=st.sampled_from([1, 2, 5, 8]),
     shape=st.sampled_from(["uniform", "skewed", "tied", "two columns"]),
     variance=st.sampled_from(["own", "rice", "holdout"]),
@@ -187,6 +187,21 @@ def test_family_on_rows_that_are_all_far_apart(never_refitted):
     np.testing.assert_allclose(model.predict(X[80:]), smooth(X[:80], y[:80], X[80:], 0.02), atol=1e-9)
 
 
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    rows=st.sampled_from([6, 15, 16, 17, 99, 100, 255, 256, 258]),
+    splits=st.sampled_from([1, 3, 4, 34]),
+    power=st.sampled_from([1, 6]),
+    decimals=st.sampled_from([0, 1, 16]),
+    variance=st.sampled_from(["own", "rice"]),
+)
+def test_local_means_on_few_rows_equal_the_plain_loop(rows, splits, power, decimals, variance):
+    X, y, rng = wave(rows, seed=rows)
+    candidates, weight = [af.KernelRegression(h) for h in (0.3, 0.001, 0.112, 0.03, 1e9)], rng.lognormal(size=rows)
+    X = np.round(X**power, decimals)
+    assert_equals_plain_loop(candidates, X, y, splits=splits, variance=variance, sample_weight=weight)
+
+
 def test_family_on_splits_that_leave_rows_out(never_refitted):
     X, y, _ = wave(80)
     splits = [(np.arange(start), np.arange(start, start + 20)) for start in (20, 40, 60)]
@@ -202,7 +217,7 @@ def test_local_planes_and_divided_groups_get_the_plain_loop():
     assert_equals_plain_loop(candidates, X, y, splits=splits, groups=np.arange(60) % 7)
 
 
-@pytest.mark.parametrize("rows", [100, 101])
+@pytest.mark.parametrize("rows", [100, 101, 300, 301])
 def test_both_shortcuts_watch_the_same_residuals(rows):
     X, y, _ = wave(rows)
     candidates = [af.KernelRegression(h) for h in (0.01, 0.04, 0.2)]

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from armfast._native import aligned
+from armfast._native import aligned, kernel_exact, kernel_splits
 from armfast.candidates.kernel.masked_sums import MaskedSums
 from armfast.candidates.kernel.masks import OWN_SIDE, TEST_SIDE, Masks
+from armfast.forms.kernel_sums.line import DIRECT, INTERPOLATED
 from armfast.forms.kernel_sums.rows import KernelRows
 from armfast.forms.smoother import Smoother, until_done
 from armfast.support.arrays import Floats, Indices
@@ -30,6 +31,7 @@ class HeldOut:
         self.rows, self.masks = rows, masks or Masks.unsplit(rows)
         self._sums = MaskedSums(rows, self.masks, groups)
         self._scratch = aligned.Scratch()
+        self._exact: dict[Smoother, kernel_exact.Exact] = {}
 
     def residuals(self, smoother: Smoother, needs_own: bool = True) -> Floats:
         """Return rows × splits."""
@@ -47,33 +49,37 @@ class HeldOut:
     ) -> tuple[list[Floats], Floats]:
         """Return each side's weighted sums of squares, smoothers × splits, and the residuals at some test cells.
 
-        Those cells are given by their `rows` and their rising `splits`.
+        Those cells are given by their `rows` and their rising `splits`. The test side, if wanted, comes last.
         """
-        masks, masked, spares = self.masks, self._sums.masked, self._sums.spares
-        totals = {side: masks.zero_totals(len(smoothers)) for side in masks.sides(*sides)}
-        early, places = self._room_to_watch(rows, splits)
-        watched, at_spares = np.empty((len(smoothers), len(places))), np.empty((len(smoothers), masks.splits))
-        # Narrow ones go first, so that wider ones can start from their nodes.
-        for k, smoother in sorted(enumerate(smoothers), key=lambda each: (-each[1].degree, each[1].bandwidths[0])):
-            for part, side, tile in self._tiles(smoother, totals):
-                masked.add_squares(part.start, tile, totals[side], k, None if side == OWN_SIDE else early)
-            watched[k] = early.take(places)
-            if spares is not None:
-                spares.take_residuals(at_spares[k])
-        sums = [masks.by_split(totals, side) for side in sides]
-        if spares is not None:
-            self._add_spares(at_spares, sums[sides.index(TEST_SIDE)], watched, rows, splits)
+        masks, count, mask_sides = self.masks, len(smoothers), self.masks.sides(*sides)
+        totals, watched = masks.zero_totals(len(mask_sides), count), np.empty((count, len(rows)))
+        places, at_spares = (self.rows.places[rows], splits >> masks.is_paired), np.empty((count, masks.splits))
+        tallies = kernel_splits.Tallies(self._sums.masked, masks.cells, totals, places, watched, at_spares)
+        self._tally(smoothers, mask_sides, tallies)
+        sums = [masks.by_split(totals[place if masks.is_paired else 0], side) for place, side in enumerate(sides)]
+        if masks.spares is not None:
+            self._add_spares(at_spares, sums[-1], watched, rows, splits)
         if self._has_left_cells:
             sums[-1][np.isnan(sums[0])] = np.nan
         return sums, watched
 
-    def _room_to_watch(self, rows: Indices, splits: Indices) -> tuple[Floats, Indices]:
-        """Return room for each arranged row's cells up to the last one watched, and the watched ones' places in it."""
-        if not len(rows):
-            return np.empty((len(self.rows), 0)), _NONE
-        cells = splits // 2 if self.masks.is_paired else splits
-        early = np.empty((len(self.rows), cells[-1] + 1))
-        return early, self.rows.places[rows] * early.shape[1] + cells
+    def _tally(self, smoothers: Sequence[Smoother], sides: tuple[float, ...], tallies: kernel_splits.Tallies) -> None:
+        masked, widths = self._sums.masked, [each.bandwidths.item(0) for each in smoothers]
+        # Narrow ones go first, so that wider ones can start from their nodes.
+        order = sorted(range(len(smoothers)), key=lambda k: (-smoothers[k].degree, widths[k]))
+        if self._can_mend(smoothers[order[0]]) and len(self.rows) <= kernel_splits.MOST_FEW_ROWS:
+
+            def fill(k: int, first: int, side: float, tile: Floats) -> None:
+                self._fill_exactly(smoothers[k], first, side, tile)
+
+            kernel_splits.FewRows(masked, tallies, sides, fill, aligned.empty).tally(
+                widths, order, DIRECT, INTERPOLATED
+            )
+            return
+        for k in order:
+            for part, side, tile in self._tiles(smoothers[k], sides):
+                masked.tally(part.start, tile, sides.index(side), k, tallies)
+            tallies.finish(k)
 
     def _add_spares(self, residuals: Floats, test: Floats, watched: Floats, rows: Indices, splits: Indices) -> None:
         """Count the spare rows' residuals, smoothers × splits, which the tiles leave out."""
@@ -85,20 +91,25 @@ class HeldOut:
 
     def _tiles(self, smoother: Smoother, sides: Collection[float]) -> Iterator[tuple[slice, float, Floats]]:
         """Yield slices of the arranged rows, each with a side and its residuals, which overwrite the last ones."""
-        masks, masked, groups = self.masks, self._sums.masked, self._sums.groups
-        can_mend = self.rows.is_line and smoother.degree == 0 and groups is None
-        bandwidth = smoother.kernel.bandwidth if can_mend else 0.0
-        exact, most_work = None, self._most_exact_work()
+        bandwidth = smoother.kernel.bandwidth if self._can_mend(smoother) else 0.0
         for part, sums, floors, own_sums in self._sums.runs(smoother):
-            tile = self._scratch.empty(len(floors), masks.cells)
+            tile = self._scratch.empty(len(floors), self.masks.cells)
             for side in sides:
-                if masked.find_residuals(part.start, sums, floors, own_sums, side, bandwidth, tile):
-                    exact = exact or smoother.exact_on(self.rows.arranged)
-                    if exact.work_on_residuals < most_work:
-                        until_done(exact.fill_residuals, part.start, groups, masks.units, masks.values, side, tile)
-                    else:
-                        self._has_left_cells = True
+                if self._sums.masked.find_residuals(part.start, sums, floors, own_sums, side, bandwidth, tile):
+                    self._fill_exactly(smoother, part.start, side, tile)
                 yield part, side, tile
+
+    def _can_mend(self, smoother: Smoother) -> bool:
+        return self.rows.is_line and smoother.degree == 0 and self._sums.groups is None
+
+    def _fill_exactly(self, smoother: Smoother, first: int, side: float, tile: Floats) -> None:
+        if smoother not in self._exact:
+            self._exact[smoother] = smoother.exact_on(self.rows.arranged)
+        exact, masks = self._exact[smoother], self.masks
+        if exact.work_on_residuals < self._most_exact_work():
+            until_done(exact.fill_residuals, first, self._sums.groups, masks.units, masks.values, side, tile)
+        else:
+            self._has_left_cells = True
 
     def _most_exact_work(self) -> float:
         """Where test rows fill a stretch of the line, the exact loop costs their square, and a refit interpolates."""

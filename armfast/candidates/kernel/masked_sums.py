@@ -26,13 +26,13 @@ class MaskedSums:
         self.rows, self.masks = rows, masks
         arranged = rows.arranged
         self.groups = None if groups is None else groups[arranged.order]
-        self._x, self.spares = arranged.x[0], None
+        self._x, spares = arranged.x[0], None
         if masks.spares is not None:
             places = rows.places[masks.spares]
             spare_rows = (self._x[places], arranged.y[places], arranged.weight[places])
-            self.spares = kernel_splits.Spares(*spare_rows, arranged.total_weight)
+            spares = kernel_splits.Spares(*spare_rows, arranged.total_weight)
         all_rows = (self._x, arranged.y, arranged.weight, arranged.total_weight)
-        self.masked = kernel_splits.MaskedRows(*all_rows, masks.units, masks.values, masks.roles, self.spares)
+        self.masked = kernel_splits.MaskedRows(*all_rows, masks.units, masks.values, masks.roles, spares)
         self._run_size = _CELLS_PER_RUN // masks.cells
         self._scratch = aligned.Scratch()
         self._last_field: Field | None = None

@@ -51,17 +51,17 @@ class Masks:
     def sides(self, *wanted: float) -> tuple[float, ...]:
         return wanted if self.is_paired else (BOTH_SIDES,)
 
-    def zero_totals(self, count: int) -> Floats:
-        """Return `count` × 2 × masks: room for totals over the cells at which the mask is 0, and is 1."""
-        out = aligned.empty(2 * count, self.values.shape[1])
+    def zero_totals(self, sides: int, count: int) -> Floats:
+        """Return `sides` × `count` × 2 × masks: room for totals over the cells at which the mask is 0, and is 1."""
+        out = aligned.empty(sides * count * 2, self.values.shape[1])
         out.fill(0)
-        return out.reshape(count, 2, -1)
+        return out.reshape(sides, count, 2, -1)
 
-    def by_split(self, totals: dict[float, Floats], side: float) -> Floats:
+    def by_split(self, totals: Floats, side: float) -> Floats:
         """Return one side's totals as count × splits."""
         if not self.is_paired:
-            return totals[BOTH_SIDES][:, int(side == OWN_SIDE), : self.cells]
-        firsts_then_seconds = totals[side][:, :: -1 if side == OWN_SIDE else 1, : self.cells]
+            return totals[:, int(side == OWN_SIDE), : self.cells]
+        firsts_then_seconds = totals[:, :: -1 if side == OWN_SIDE else 1, : self.cells]
         return firsts_then_seconds.transpose(0, 2, 1).reshape(-1, self.splits)
 
     def training_totals(self, values: Floats | None) -> Floats:
