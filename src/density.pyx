@@ -95,28 +95,35 @@ def rice_squares(
     """Square each training row's standardised difference from the one before it. The rows are sorted by x.
 
     The squares are added to `sums`, and written to the rows of `squares` in turn, with −1 where there is none.
-    If only the sums are wanted, one row of `squares` is enough.
+    If only the sums are wanted, one row of `squares` is enough. `variance` is None if all rows have the same.
     """
-    cdef Py_ssize_t row, split, splits = sums.shape[0]
+    cdef Py_ssize_t row, splits = sums.shape[0]
     cdef double[:, ::1] last = np.zeros((2, splits))
-    cdef double* last_y = &last[0, 0]
-    cdef double* last_variance = &last[1, 0]
-    cdef double* totals = &sums[0]
     cdef double* written
     cdef const uint8_t* roles
-    cdef double value, spread, role, square
     with nogil:
         for row in range(y.shape[0]):
-            value, spread = y[row], variance[row]
             roles, written = &unit_roles[units[row], 0], &squares[row % squares.shape[0], 0]
-            for split in range(splits):
-                written[split] = roles[split]
-            for split in range(splits):
-                role = written[split]
-                square = (value - last_y[split]) * (value - last_y[split]) / (spread + last_variance[split])
-                square = square if (role == 1) & (last_variance[split] > 0) else -1
-                written[split] = square
-                last_y[split] = value if role == 1 else last_y[split]
-                last_variance[split] = spread if role == 1 else last_variance[split]
-            for split in range(splits):
-                totals[split] += written[split] if written[split] > 0 else 0
+            # A constant argument gives rows of equal weight a loop with no division.
+            if variance is None:
+                step_rice(False, y[row], 1.0, roles, splits, &last[0, 0], written, &sums[0])
+            else:
+                step_rice(True, y[row], variance[row], roles, splits, &last[0, 0], written, &sums[0])
+
+
+cdef inline void step_rice(
+    bint is_weighted, double y, double variance, const uint8_t* roles, Py_ssize_t splits, double* last,
+    double* squares, double* sums,
+) noexcept nogil:
+    """`last` holds each split's latest training y, and then its variance, which is 0 before the first."""
+    cdef double square, last_y, last_variance
+    cdef Py_ssize_t split
+    for split in range(splits):
+        squares[split] = <int>(roles[split] & 1)
+    for split in range(splits):
+        last_y, last_variance = last[split], last[splits + split]
+        square = (y - last_y) * (y - last_y) / (variance + last_variance if is_weighted else 2.0)
+        square = square if squares[split] * last_variance > 0 else -1.0
+        last[split] = y if squares[split] else last_y
+        last[splits + split] = variance if squares[split] else last_variance
+        squares[split], sums[split] = square, sums[split] + max(square, 0.0)

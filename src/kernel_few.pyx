@@ -47,10 +47,10 @@ cdef inline void place(Tile* tile, Py_ssize_t lane, double point, const double* 
 
 
 def add_mixed_means(
-    const double[::1] x, const double[:, ::1] charges, double log_weight_range, const double[::1] bandwidths,
-    const double[::1] shares, const double[::1] points, const int64_t[::1] order, double[::1] out,
+    const double[::1] x, const double[:, ::1] charges, double log_weight_range, const double[:, ::1] mix,
+    const double[::1] points, const int64_t[::1] order, double[::1] out,
 ):
-    """Add each bandwidth's share of the local mean. The rows are sorted, and `order` sorts the points."""
+    """Add the local means of a `mix` of bandwidths and shares. The rows are sorted, and `order` sorts the points."""
     cdef Tile tile
     cdef double means[LANES]
     cdef double reach, bandwidths_in_reach = sqrt(2 * (NEGLIGIBLE + log_weight_range))
@@ -62,13 +62,13 @@ def add_mixed_means(
             for i in range(LANES):
                 place(&tile, i, points[order[first + min(i, count - 1)]], &x[0], rows)
                 means[i] = 0.0
-            for k in range(bandwidths.shape[0]):
-                start, end, reach = tile.left, tile.right + 1, bandwidths_in_reach * bandwidths[k]
+            for k in range(mix.shape[0]):
+                start, end, reach = tile.left, tile.right + 1, bandwidths_in_reach * mix[k, 0]
                 while start > 0 and x[tile.left] - x[start - 1] <= reach:
                     start -= 1
                 while end < rows and x[end] - x[tile.right] <= reach:
                     end += 1
-                add_means(&tile, &x[start], &charges[start, 0], end - start, bandwidths[k], shares[k], means)
+                add_means(&tile, &x[start], &charges[start, 0], end - start, mix[k, 0], mix[k, 1], means)
             for i in range(count):
                 out[order[first + i]] += means[i]
             first += count

@@ -313,16 +313,18 @@ cdef class FewRows:
     cdef bint condense(self, double bandwidth) noexcept:
         """Let nodes stand in for the rows once they are few enough, and return whether they do."""
         cdef double basis[BOX_NODES * BOX_POINTS]
-        cdef Py_ssize_t rows = self.rows.x.shape[0], covered = rows, nodes
+        cdef Py_ssize_t rows = self.rows.x.shape[0], covered = rows, nodes, first
         if self.count < rows or self.sources[rows - 1] - self.sources[0] > WIDEST_BOX * bandwidth:
             return self.count < rows
         nodes = place_nodes(self.sources, &covered, bandwidth, 1, self.nodes)
         if nodes < covered == rows:
             tabulate_lagrange(self.nodes, nodes, self.sources, rows, basis)
-            multiply(
-                nodes, rows, self.columns, Operand(&basis[0], BOX_POINTS, False),
-                Operand(self.charges, self.columns, False), 0.0, &self.room[rows, 0], self.columns,
-            )
+            for first in range(0, nodes, TILE_TARGETS):  # BLAS takes small products with no copies
+                multiply(
+                    min(<Py_ssize_t>TILE_TARGETS, nodes - first), rows, self.columns,
+                    Operand(&basis[first * BOX_POINTS], BOX_POINTS, False), Operand(self.charges, self.columns, False),
+                    0.0, &self.room[rows + first, 0], self.columns,
+                )
             self.sources, self.charges, self.count = self.nodes, &self.room[rows, 0], nodes
         return self.count < rows
 

@@ -96,3 +96,19 @@ def find_units(const uint8_t[:, :, ::1] bits, Py_ssize_t most, int64_t[::1] unit
             if count > most:
                 break
     return count <= most
+
+
+def list_cells(
+    const uint8_t[:, :] roles, uint8_t wanted, const int64_t[::1] rows, const int64_t[::1] units, int64_t[:, ::1] out
+):
+    """Write the row and the split of each cell with a `wanted` role, split by split, and return their number.
+
+    `units` holds the unit of each of the `rows`.
+    """
+    cdef Py_ssize_t split, i, count = 0
+    with nogil:
+        for split in range(roles.shape[1]):
+            for i in range(rows.shape[0]):
+                out[0, count], out[1, count] = rows[i], split
+                count += roles[units[i], split] & wanted != 0
+    return count

@@ -7,7 +7,7 @@ loops = [
   'aligned', 'attributes', 'blas', 'bsplines', 'density', 'evaluator', 'givens', 'kernel_boxes', 'kernel_exact',
   'kernel_few', 'kernel_grid', 'kernel_line', 'kernel_space', 'kernel_splits', 'least_squares', 'masks', 'matern',
   'network', 'positive', 'pursuit', 'pursuit_splines', 'ranks', 'scan', 'series_qr', 'shuffle', 'simplex',
-  'simplex_start', 'smoothing', 'stepwise',
+  'simplex_start', 'smoothing', 'softmax', 'stepwise',
 ]
 
 # Users copy one C file into their projects, so the evaluator's parts are joined in this order.

@@ -14,11 +14,12 @@ cdef inline uint64_t stream(uint64_t seed, uint64_t number) noexcept nogil:
 cdef void permute(uint64_t state, int64_t* out, Py_ssize_t count) noexcept nogil:
     """Fisher and Yates's shuffle, from the inside out."""
     cdef Py_ssize_t i, j
+    for i in range(count):  # drawn apart from the swaps, so that this runs across the vector lanes
+        out[i] = ((mix(state + (i + 1) * GOLDEN) >> 28) * <uint64_t>(i + 1)) >> 36
     for i in range(count):
-        state += GOLDEN
-        j = <Py_ssize_t>(((mix(state) >> 28) * <uint64_t>(i + 1)) >> 36)
-        out[i] = i
-        out[i], out[j] = out[j], i
+        j = out[i]
+        out[i] = out[j]
+        out[j] = i
 
 
 def permutation(uint64_t seed, int64_t[::1] out):

@@ -20,5 +20,5 @@ def accumulate(
     out: Floats,
 ) -> None: ...
 def rice_squares(
-    y: Floats, variance: Floats, units: Indices, unit_roles: Bytes, sums: Floats, squares: Floats
+    y: Floats, variance: Floats | None, units: Indices, unit_roles: Bytes, sums: Floats, squares: Floats
 ) -> None: ...

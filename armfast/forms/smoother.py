@@ -1,6 +1,7 @@
 """Smoothers: the local mean, or local plane, of the training rows. See `src/evaluator/smoother.c`."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -75,17 +76,14 @@ class Smoother(Form):
     @classmethod
     def add_values(cls, weighted: Sequence[tuple[float, "Smoother"]], x: Floats, out: Floats) -> None:
         """On a line with few pairs of rows and points, the local means of the same rows are found together."""
-        siblings: dict[KernelRows, list[tuple[float, float]]] = {}
-        for weight, form in weighted:
-            if form.degree == 0 and _has_few_pairs(form.rows, x):
-                siblings.setdefault(form.rows, []).append((form.bandwidths.item(), weight))
-            else:
-                out += weight * form.values(x)
-        for rows, each in siblings.items():
+        for (rows, degree), alike in groupby(weighted, key=lambda each: (each[1].rows, each[1].degree)):
+            if degree or not _has_few_pairs(rows, x):
+                super().add_values(list(alike), x, out)
+                continue
             line, points = rows.arranged, np.ascontiguousarray(rows.less_origin(x[:, rows.columns[0]]))
-            bandwidths, shares = map(np.array, zip(*each, strict=True))
+            mix = np.array([(form.bandwidths.item(), weight) for weight, form in alike])
             kernel_few.add_mixed_means(
-                line.x[0], line.charges, line.log_weight_range, bandwidths, shares, points, points.argsort(), out
+                line.x[0], line.charges, line.log_weight_range, mix, points, points.argsort(), out
             )
 
     def gradients(self, x: Floats) -> Floats:

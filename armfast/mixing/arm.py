@@ -195,17 +195,18 @@ class ARM(Mixer):
 def _mix(entrants: list[Entrant], trial: Trial, weights: Weights, training: Training, by_error_alone: bool) -> State:
     evidence, schema, unit = trial.evidence, training.predictors.schema, training.weight_unit
     failures = trial.describe_failures()
-    report_failures([entrant.name for entrant in entrants], failures, bool(weights.values.any()))
+    shares, splits = weights.values.tolist(), trial.splits
+    report_failures([entrant.name for entrant in entrants], failures, any(shares))
     fits = [refit if isinstance(refit := trial.refits[j], Trained) else None for j in range(len(entrants))]
     members = [fit and as_member(entrant, fit.fit, training) for entrant, fit in zip(entrants, fits, strict=True)]
-    left_out = [fit.left_out_residuals if fit and w else None for fit, w in zip(fits, weights.values, strict=True)]
+    left_out = [fit.left_out_residuals if fit and w else None for fit, w in zip(fits, shares, strict=True)]
     mixture = ARMFit(
         **Mixture.fields_of(entrants, members, weights.values, schema.width),
-        splits=replace(trial.splits, count=evidence.splits),
+        splits=splits if splits.count == trial.count else replace(splits, count=trial.count),
         log_likelihood=evidence.log_likelihood,
         by_error_alone=by_error_alone,
         mc_error=Deferred(weights.mc_error),
-        seconds=trial.seconds,
+        seconds=np.array(trial.seconds),
         failures=tuple(failures),
         losses=Deferred(lambda: Losses.of(evidence)),
         law=Deferred(lambda: calibrate(evidence, weights.values, left_out, schema, unit)),

@@ -55,7 +55,8 @@ class Judge:
         order, sums = self.rice_order, np.zeros(len(batch))
         assert order is not None
         units = order if batch.units is None else batch.units[order]
-        density.rice_squares(data.y[order], 1 / data.weight_or_ones[order], units, batch.unit_roles, sums, squares)
+        variance = None if data.weight is None else 1 / data.weight[order]
+        density.rice_squares(data.y[order], variance, units, batch.unit_roles, sums, squares)
         return sums
 
 

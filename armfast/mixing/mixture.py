@@ -35,24 +35,22 @@ class Mixture(Fit):
     @staticmethod
     def fields_of(entrants: Sequence[Entrant], members: Sequence[Any], weights: Floats, width: int) -> dict[str, Any]:
         """Return the fields of this record, for the constructor of a subclass."""
-        foreign = tuple(j for j, member in enumerate(members) if member is not None and not has_function(member))
-        shares = _without_negligible(weights)
-        shares[list(foreign)] = 0
-        own = shares.nonzero()[0].tolist()
+        foreign = {j: None for j, member in enumerate(members) if member is not None and not has_function(member)}
+        own = {j: share for j, share in _shares(weights).items() if j not in foreign}
         functions = [members[j]._fitted.fit.function for j in own]
         return {
-            "function": Function.average(shares[own], functions) if functions else Function.of(width, 0),
+            "function": Function.average(own.values(), functions) if own else Function.of(width, 0),
             "complexity": None,
             "names": tuple(entrant.name for entrant in entrants),
             "members": tuple(members),
             "weights": weights,
-            "foreign": foreign,
+            "foreign": tuple(foreign),
         }
 
     def weighted_foreign(self) -> Sequence[tuple[float, Any]]:
         """Return the foreign estimators whose predictions count, each after its weight."""
-        shares = _without_negligible(self.weights) if self.foreign else ()
-        return [(shares[j], self.members[j]) for j in self.foreign if shares[j]]
+        shares = _shares(self.weights) if self.foreign else {}
+        return [(shares[j], self.members[j]) for j in self.foreign if j in shares]
 
 
 @dataclass(eq=False, repr=False)
@@ -128,6 +126,8 @@ def has_function(member: Any) -> bool:
     return is_own(member) and not getattr(member._fitted.fit, "foreign", ())
 
 
-def _without_negligible(weights: Floats) -> Floats:
-    kept = np.where(weights > NEGLIGIBLE_WEIGHT, weights, 0)
-    return kept / kept.sum()
+def _shares(weights: Floats) -> dict[int, float]:
+    """Return the weights that are not negligible, by their places and with a sum of 1."""
+    kept = {j: weight for j, weight in enumerate(weights.tolist()) if weight > NEGLIGIBLE_WEIGHT}
+    total = sum(kept.values())
+    return {j: weight / total for j, weight in kept.items()}

@@ -16,7 +16,7 @@ from armfast.mixing.failures import NOT_FINITE, describe
 from armfast.mixing.judge import Judge
 from armfast.mixing.rules import Rule
 from armfast.mixing.teams import Team
-from armfast.model.learner import PLAIN_CELLS, Learner
+from armfast.model.learner import CELLS_PER_BATCH, Learner
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
@@ -130,11 +130,11 @@ class Round:
         return failure
 
     def _sides(self, split: int) -> list[tuple[Indices, Data]]:
-        """Return the training and the test rows. A batch of the plain loop is small, so its candidates share them."""
+        """Return the training and the test rows. The candidates of a small batch share them."""
         if (sides := self._kept_sides.get(split)) is None:
             seed, both = int(self.batch.seeds[split]), (self.batch.rows_in(split, role) for role in (TRAIN, TEST))
             sides = [(rows, self.data.take(rows, seed)) for rows in both]
-            if len(self.data) * len(self.batch) <= PLAIN_CELLS:
+            if self.data.x.size * len(self.batch) <= CELLS_PER_BATCH:
                 self._kept_sides[split] = sides
         return sides
 
@@ -160,7 +160,7 @@ class Round:
             calibration = self._rice_sums if rule.needs_only_squares else self._rice_cells
         floor = self.data.smallest_scale
         values = np.array([law.log_likelihood(scored, law.scale(calibration, floor)) for law in rule.laws])
-        return np.fmax(values + self._log_root_weight, -np.inf)
+        return np.fmax(values if self.data.weight is None else values + self._log_root_weight, -np.inf)
 
     @cached
     def test_counts(self) -> Floats:
@@ -171,9 +171,9 @@ class Round:
         return self.test_counts if self.data.weight is None else self.batch.totals(self.data.weight)[1:].sum(axis=0)
 
     @cached
-    def _log_root_weight(self) -> Floats | float:
+    def _log_root_weight(self) -> Floats:
         """A row's density is that of its weighted residual times the root of its weight."""
-        return 0.0 if self.data.weight is None else self.batch.totals(np.log(self.data.root_weight))[2]
+        return self.batch.totals(np.log(self.data.root_weight))[2]
 
     @cached
     def _rice_sums(self) -> Sums:

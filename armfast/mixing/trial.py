@@ -21,7 +21,6 @@ from armfast.mixing.splits import Splits
 from armfast.mixing.teams import Team, form_teams
 from armfast.mixing.workers import Job, Workers
 from armfast.model.learner import Family, Trained
-from armfast.support.arrays import Floats
 
 T = TypeVar("T")
 
@@ -70,7 +69,7 @@ class Trial:
         self._teams = form_teams(entrants, rules, self._data)
         self._scores: list[dict[int, Score]] = [{} for _ in entrants]  # by the first split of each batch
         self._batches: dict[int, BatchFacts] = {}
-        self._refit_seconds = np.zeros(len(entrants))
+        self.seconds = [0.0] * len(entrants)
         self.refits: dict[int, Trained | str] = {}
         self.count = 0
 
@@ -85,15 +84,12 @@ class Trial:
                     workers.advance(len(scored.batch) * len(scores))
             elif isinstance(job, RefitJob):
                 for place, (refit, seconds) in zip(job.team.places, results, strict=True):
-                    self.refits[place], self._refit_seconds[place] = refit, seconds
+                    self.refits[place] = refit
+                    self.seconds[place] += seconds
                 workers.advance(len(results))
         self.count = count
         self.evidence = Evidence.of(self._data, list(map(_in_order, self._scores)), _in_order(self._batches))
         return self.evidence
-
-    @property
-    def seconds(self) -> Floats:
-        return self._refit_seconds + [sum(score.seconds for score in scores.values()) for scores in self._scores]
 
     def describe_failures(self) -> list[str | None]:
         """Return what went wrong with each candidate, as the rest of a sentence about it."""
@@ -138,6 +134,7 @@ class Trial:
         first = scored.batch.first
         for place, score in zip(team.places, scores, strict=True):
             self._scores[place][first] = score
+            self.seconds[place] += score.seconds
         if team is self._teams[0]:
             rows, splits = scored.cells
             self._batches[first] = rows, first + splits, scored.test_counts

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from armfast.inputs.batch import TRAIN, Batch
+from armfast._native import masks
+from armfast.inputs.batch import TEST, Batch
 from armfast.mixing.splits import Splits
 from armfast.support.arrays import Indices
 from armfast.support.records import frozen
@@ -39,6 +40,7 @@ class Watch:
         if batch.first >= self.splits:
             return self.rows[:0], self.rows[:0]
         units = self.rows if batch.units is None else batch.units[self.rows]
-        roles = batch.unit_roles[:, : self.splits - batch.first].T.take(units, axis=1)
-        splits, places = (roles > TRAIN).nonzero()
-        return self.rows[places], splits
+        roles = batch.unit_roles[:, : self.splits - batch.first]
+        room = np.empty((2, len(units) * roles.shape[1]), dtype=np.int64)
+        count = masks.list_cells(roles, TEST, self.rows, units, room)
+        return room[0, :count], room[1, :count]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from armfast._native import softmax
 from armfast.mixing.evidence import Evidence
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
@@ -20,10 +21,6 @@ class Weights:
     values: Floats  # all 0 if no split could be scored
     _deviations: Callable[[], Floats]
 
-    @staticmethod
-    def none(count: int) -> "Weights":
-        return Weights(np.zeros(count), lambda: np.zeros((0, count)))
-
     @cached
     def deviations(self) -> Floats:
         """draws × candidates, whose Gram matrix is the Monte Carlo covariance of the values."""
@@ -37,22 +34,14 @@ class Weights:
 
 def arm_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weights:
     """Normalise prior × likelihood within each split, and average. A prior of 0 shuts a candidate out."""
-    law_counts = evidence.law_counts
-    log_priors = np.log(priors / law_counts, out=np.full(len(priors), -np.inf), where=priors > 0)
-    logs = evidence.log_likelihood.T + log_priors.repeat(law_counts)[:, None]
-    best = logs.max(axis=0)
-    scored = (best > -np.inf).nonzero()[0]
-    if not len(scored):
-        return Weights.none(len(priors))
-    shares = np.exp(logs.take(scored, axis=1) - best[scored])
-    if len(shares) > len(priors):
-        shares = np.add.reduceat(shares, evidence.law_starts[:-1])
-    shares /= len(scored) * shares.sum(axis=0)
-    values = shares.sum(axis=1)
-    return Weights(values, lambda: _sum_by_draw(shares.T - values / len(scored), draws[scored]))
+    shares, values = np.zeros((len(priors), evidence.splits)), np.empty(len(priors))
+    softmax.share_out(np.ascontiguousarray(evidence.log_likelihood.T), evidence.law_starts, priors, shares, values)
+    return Weights(values, lambda: _deviations_by_draw(shares.T, values, draws))
 
 
-def _sum_by_draw(deviations: Floats, draws: Indices) -> Floats:
+def _deviations_by_draw(shares: Floats, values: Floats, draws: Indices) -> Floats:
+    is_scored = shares.any(axis=1)
+    deviations, draws = (shares[is_scored] - values) / max(1, is_scored.sum()), draws[is_scored]
     distinct, draw_of = np.unique(draws, return_inverse=True)
     sums = np.zeros((len(distinct), deviations.shape[1]))
     np.add.at(sums, draw_of, deviations)
@@ -79,7 +68,7 @@ def stacking_weights(evidence: Evidence, priors: Floats, draws: Indices) -> Weig
     watched = np.unique(evidence.cell_splits)
     watched = watched[is_usable[watched].any(axis=1)]
     if not len(watched):
-        return Weights.none(count)
+        return Weights(np.zeros(count), lambda: np.zeros((0, count)))
 
     # Splits on which the same candidates failed are stacked together, without those.
     patterns, pattern_of = np.unique(is_usable[watched], axis=0, return_inverse=True)

@@ -14,7 +14,6 @@ from armfast.support.arrays import Floats, Indices
 from armfast.support.records import frozen, record
 
 CELLS_PER_BATCH = 4_000_000  # of a rows × splits matrix
-PLAIN_CELLS = 50_000  # the same, when each split is fitted anew
 
 
 @record
@@ -65,7 +64,7 @@ class Family:
     @property
     def batch_size(self) -> int:
         """How many splits one task should take."""
-        return max(1, min(32, PLAIN_CELLS // len(self.data)))
+        return max(1, min(32, 50_000 // len(self.data)))
 
     @property
     def summing_batch_size(self) -> int:

@@ -64,15 +64,15 @@ class KernelRegression(Estimator):
 
         numbers, categories = _informative_places(predictors, picked)
         places = numbers + categories
-        columns = np.array([picked[place] for place in places])
+        columns = tuple([picked[place] for place in places])
         way_out = "Use degree=0, or pick fewer columns."
         limits.refuse_above(self.degree * len(numbers), kernel_exact.SLOPE_LIMIT, "columns for degree=1", way_out)
         rule: Floats | Ladder
         if isinstance(self.bandwidth, str):
-            rule = Ladder.of(pick_columns(predictors.x, columns), len(numbers))
+            rule = Ladder.of(pick_columns(predictors.x, np.array(columns)), len(numbers))
         else:
             rule = np.array([_within_reason(given[place], schema, picked[place]) for place in places])
-        return KernelLearner(columns, len(numbers), np.array(places), int(self.degree), np.array(given), rule)
+        return KernelLearner(columns, len(numbers), places, int(self.degree), np.array(given), rule)
 
 
 def _read_bandwidths(bandwidth: Any, count: int) -> list[float]:

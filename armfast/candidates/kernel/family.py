@@ -28,7 +28,7 @@ class KernelFamily(SharingFamily):
 
     @classmethod
     def gather(cls, learners: Sequence["KernelLearner"], data: Data) -> list[Family]:
-        siblings: dict[bytes, list[KernelLearner]] = {}
+        siblings: dict[tuple[int, ...], list[KernelLearner]] = {}
         families: list[Family] = []
         for learner in learners:
             if learner.degree * learner.numbers and len(learner.columns) > 1:
@@ -37,7 +37,7 @@ class KernelFamily(SharingFamily):
             elif isinstance(learner.rule, Ladder):
                 families.append(TunedBandwidth([learner], data))
             else:
-                siblings.setdefault(learner.columns.tobytes(), []).append(learner)
+                siblings.setdefault(learner.columns, []).append(learner)
         return families + [GivenBandwidths(each, data) for each in siblings.values()]
 
     @property

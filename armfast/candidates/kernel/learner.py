@@ -27,9 +27,9 @@ class KernelFit(Fit):
 
 @frozen
 class KernelLearner(Learner):
-    columns: Indices  # those that count: numbers, and then categories
+    columns: tuple[int, ...]  # those that count: numbers, and then categories
     numbers: int
-    places: Indices  # of these columns among those that the user picked
+    places: list[int]  # of these columns among those that the user picked
     degree: int
     given: Floats  # the user's bandwidth for each picked column; infinite if it is to be chosen
     rule: Floats | Ladder  # the bandwidths of the columns that count, or how to choose them
@@ -49,7 +49,7 @@ class KernelLearner(Learner):
         return self.trained(self.smoother(self.rows_of(data), data), data)
 
     def rows_of(self, data: Data) -> KernelRows:
-        return KernelRows.of(data, self.columns, self.numbers)
+        return KernelRows.of(data, np.array(self.columns), self.numbers)
 
     def smoother(self, rows: KernelRows, data: Data) -> Smoother:
         rule = self.rule

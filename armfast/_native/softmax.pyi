@@ -1,0 +1,3 @@
+from armfast.support.arrays import Floats, Indices
+
+def share_out(log_likelihood: Floats, law_starts: Indices, priors: Floats, shares: Floats, means: Floats) -> None: ...
