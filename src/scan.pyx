@@ -22,25 +22,34 @@ def copy_with_bounds(const double[:, ::1] x, double[:, ::1] copy, double[:, ::1]
 
     Return whether all columns are within the `limits`, as `are_ordinary` takes them.
     """
+    with nogil:
+        scan_columns(x, &copy[0, 0], bounds)
+    return are_ordinary(bounds, limits[0], limits[1], limits[2])
+
+
+def find_bounds(const double[:, ::1] x, double[:, ::1] bounds):
+    with nogil:
+        scan_columns(x, NULL, bounds)
+
+
+cdef void scan_columns(const double[:, ::1] x, double* copy, double[:, ::1] bounds) noexcept nogil:
     cdef Py_ssize_t columns = x.shape[1], size = x.shape[0] * columns, i, column
     cdef double low, high
     cdef double lows[RUN]
     cdef double highs[RUN]
-    with nogil:
-        if columns > RUN // 2:
-            copy_in_runs(&x[0, 0], size, columns, &copy[0, 0], &bounds[0, 0], &bounds[1, 0])
-        else:
-            # Several rows make one run, so that the inner loop is long however few the columns are.
-            copy_in_runs(&x[0, 0], size, RUN - RUN % columns, &copy[0, 0], lows, highs)
-            for column in range(columns):
-                low, high = INFINITY, -INFINITY
-                for i in range(RUN // columns):
-                    low, high = min(low, lows[i * columns + column]), max(high, highs[i * columns + column])
-                bounds[0, column], bounds[1, column] = low, high
-    return are_ordinary(bounds, limits[0], limits[1], limits[2])
+    if columns > RUN // 2:
+        scan_in_runs(&x[0, 0], size, columns, copy, &bounds[0, 0], &bounds[1, 0])
+        return
+    # Several rows make one run, so that the inner loop is long however few the columns are.
+    scan_in_runs(&x[0, 0], size, RUN - RUN % columns, copy, lows, highs)
+    for column in range(columns):
+        low, high = INFINITY, -INFINITY
+        for i in range(RUN // columns):
+            low, high = min(low, lows[i * columns + column]), max(high, highs[i * columns + column])
+        bounds[0, column], bounds[1, column] = low, high
 
 
-cdef void copy_in_runs(
+cdef inline void scan_in_runs(
     const double* source, Py_ssize_t size, Py_ssize_t run, double* target, double* low, double* high
 ) noexcept nogil:
     cdef Py_ssize_t start = 0, i
@@ -50,7 +59,8 @@ cdef void copy_in_runs(
     while start < size:
         for i in range(min(run, size - start)):
             value = source[start + i]
-            target[start + i] = value
+            if target != NULL:
+                target[start + i] = value
             value = value if value == value else INFINITY
             low[i] = value if value < low[i] else low[i]
             high[i] = value if value > high[i] else high[i]

@@ -75,7 +75,7 @@ def _is_own_type(cls: Any) -> bool:
 
 
 def is_built_in(estimator: Any) -> bool:
-    return isinstance(estimator, Estimator) and is_own(estimator)
+    return _is_own_type(estimator.__class__) and isinstance(estimator, Estimator)
 
 
 def read_training_for(candidates: list[Candidate] | None, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:

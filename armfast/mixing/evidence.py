@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from armfast.inputs.data import Data
-from armfast.mixing.scoring import Score
+from armfast.mixing.scores import Scores
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 from armfast.support.records import frozen
@@ -19,29 +19,20 @@ BatchFacts = tuple[Indices, Indices, Floats]  # the row and split of each watche
 class Evidence:
     data: Data
     law_starts: Indices  # where each candidate's laws start in `log_likelihood`, and then where they end
+    failures: list[str | None]  # the first reason of each candidate
     log_likelihood: Floats  # splits × laws of all candidates
     square_error: Floats  # splits × candidates; NaN where one failed
     watched: Floats  # candidates × cells
     cell_rows: Indices
     cell_splits: Indices
     test_counts: Floats  # of each split
-    failures: list[str | None]  # the first reason of each candidate
 
     @staticmethod
-    def of(data: Data, scores: Sequence[Sequence[Score]], batches: Sequence[BatchFacts]) -> "Evidence":
-        """Join each candidate's scores, and what they share, which are both in the order of their batches."""
-        cell_rows, cell_splits, test_counts = map(_joined, zip(*batches, strict=True))
-        return Evidence(
-            data,
-            np.array([0, *accumulate(len(own[0].log_likelihood) for own in scores)]),
-            np.concatenate([_joined([each.log_likelihood for each in own]) for own in scores]).T,
-            np.concatenate([each.square_error for own in scores for each in own]).reshape(len(scores), -1).T,
-            np.concatenate([each.watched for own in scores for each in own]).reshape(len(scores), -1),
-            cell_rows,
-            cell_splits,
-            test_counts,
-            [next((each.failure for each in own if each.failure), None) for own in scores],
-        )
+    def of(data: Data, scores: Scores, law_counts: list[int], batches: Sequence[BatchFacts]) -> "Evidence":
+        """`batches` are in the order of their splits."""
+        facts = batches[0] if len(batches) == 1 else map(np.concatenate, zip(*batches, strict=True))
+        matrices = scores.log_likelihood.T, scores.square_error.T, scores.watched
+        return Evidence(data, np.array([0, *accumulate(law_counts)]), scores.failures, *matrices, *facts)
 
     @property
     def splits(self) -> int:
@@ -71,7 +62,3 @@ class Evidence:
         counts = np.bincount(self.cell_rows, is_known)[self.watched_rows]
         totals = np.bincount(self.cell_rows, np.where(is_known, values, 0))[self.watched_rows]
         return totals / np.where(counts > 0, counts, np.nan)
-
-
-def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby
 from time import perf_counter
 from typing import Any
 
@@ -15,23 +14,13 @@ from armfast.mixing.cells import Cells, Sums, square_sums_by_role
 from armfast.mixing.failures import NOT_FINITE, describe
 from armfast.mixing.judge import Judge
 from armfast.mixing.rules import Rule
+from armfast.mixing.scores import Scores
 from armfast.mixing.teams import Team
 from armfast.model.learner import CELLS_PER_BATCH, Learner
 from armfast.support.arrays import Floats, Indices
 from armfast.support.caching import cached
 from armfast.support.interruption import checkpoint
 from armfast.support.records import frozen
-
-
-@dataclass
-class Score:
-    """One candidate on one batch. This is all that comes back from a worker."""
-
-    log_likelihood: Floats  # laws × splits; −inf where it gets no weight
-    square_error: Floats  # the weighted mean over each split's test rows; NaN where it failed
-    watched: Floats
-    failure: str | None = None
-    seconds: float = 0.0
 
 
 @frozen
@@ -42,19 +31,18 @@ class Round:
     data: Data
     judge: Judge
 
-    def score(self, team: Team) -> list[Score]:
-        scores, start = [], perf_counter()
+    def score(self, team: Team) -> Scores:
+        parts, start = [], perf_counter()
         with np.errstate(all="ignore"):
             with suppress(ArithmeticError, np.linalg.LinAlgError):
-                for score in self._shared_scores(team):
-                    scores.append(score)
+                for part in self._shared_scores(team):
+                    parts.append(part)
                     checkpoint()
             # The plain loop takes what a family does not share or breaks down on, and isolates each failure.
-            for learner, rule in islice(zip(team.family.learners, team.rules, strict=True), len(scores), None):
-                scores.append(self._from_residuals(learner, rule))
-        seconds = (perf_counter() - start) / len(scores)
-        for score in scores:
-            score.seconds = seconds
+            for j in range(sum(len(part.failures) for part in parts), len(team.rules)):
+                parts.append(self._from_residuals(team.family.learners[j], team.rules[j]))
+        scores = Scores.of_candidates(parts)
+        scores.seconds = perf_counter() - start
         return scores
 
     def log_likelihood_of(self, rule: Rule, residuals: Floats) -> Floats:
@@ -66,7 +54,7 @@ class Round:
     def cells(self) -> tuple[Indices, Indices]:
         return self.judge.watch.cells(self.batch)
 
-    def _shared_scores(self, team: Team) -> Iterator[Score]:
+    def _shared_scores(self, team: Team) -> Iterator[Scores]:
         family, rules = team.family, team.rules
         shortcut = family.square_sums(self.batch, *self.cells) if team.needs_only_squares else None
         if shortcut is None:
@@ -76,27 +64,21 @@ class Round:
         first = 0
         for rule, alike in groupby(rules):
             part = slice(first, first + len(list(alike)))
-            yield from self._from_sums(rule, family.learners[part], *[each[part] for each in shortcut])
+            yield self._from_sums(rule, family.learners[part], *[each[part] for each in shortcut])
             first = part.stop
 
-    def _from_sums(
-        self, rule: Rule, learners: Sequence[Learner], own: Floats, test: Floats, watched: Floats
-    ) -> list[Score]:
+    def _from_sums(self, rule: Rule, learners: Sequence[Learner], own: Floats, test: Floats, watched: Floats) -> Scores:
         """Score learners under one rule together, from their rows of `SquareSums`."""
         logs = self._log_likelihood(rule, Sums(self.batch.counts[0], own), Sums(self.batch.counts[2], test))
-        scores = list(map(Score, logs.swapaxes(0, 1), test / self._test_weight, watched))
+        by_law = logs.swapaxes(0, 1).reshape(-1, len(self.batch))
+        scores = Scores(by_law, test / self._test_weight, watched, [None] * len(learners))
         for cell in np.isnan(test).ravel().nonzero()[0].tolist():
-            place, split = divmod(cell, len(self.batch))
-            self._replace_by_plain_fit(scores[place], learners[place], rule, split)
+            j, split = divmod(cell, len(self.batch))
+            alone = Round(self.batch.select(slice(split, split + 1)), self.data, self.judge)
+            scores.replace_split(j, split, self.cells[1] == split, alone._from_residuals(learners[j], rule))
         return scores
 
-    def _replace_by_plain_fit(self, score: Score, learner: Learner, rule: Rule, split: int) -> None:
-        alone = Round(self.batch.select(slice(split, split + 1)), self.data, self.judge)._from_residuals(learner, rule)
-        score.log_likelihood[:, split], score.square_error[split] = alone.log_likelihood[:, 0], alone.square_error[0]
-        score.watched[self.cells[1] == split] = alone.watched
-        score.failure = score.failure or alone.failure
-
-    def _from_residuals(self, learner: Learner, rule: Rule, residuals: Floats | None = None) -> Score:
+    def _from_residuals(self, learner: Learner, rule: Rule, residuals: Floats | None = None) -> Scores:
         roles, weight, failure = self.batch.roles, self.data.weight_or_ones, None
         if residuals is None:
             residuals, unsolved = np.zeros(roles.shape), list(range(len(self.batch)))
@@ -108,12 +90,10 @@ class Round:
             sums = square_sums_by_role(residuals, roles, weight)
 
         square_error = (sums[1] + sums[2]) / self._test_weight
-        has_failed = ~np.isfinite(square_error)
-        score = Score(self._judge_residuals(rule, residuals, sums), square_error, residuals[self.cells], failure)
+        logs, has_failed = self._judge_residuals(rule, residuals, sums), ~np.isfinite(square_error)
         if has_failed.any():
-            score.log_likelihood[:, has_failed], square_error[has_failed] = -np.inf, np.nan
-            score.failure = failure or NOT_FINITE
-        return score
+            logs[:, has_failed], square_error[has_failed], failure = -np.inf, np.nan, failure or NOT_FINITE
+        return Scores(logs, square_error[None], residuals[self.cells][None], [failure])
 
     def _plain_loop(self, learner: Learner, rule: Rule, splits: list[int], residuals: Floats) -> str | None:
         failure = None

@@ -16,7 +16,8 @@ from armfast.mixing.failures import NOT_FINITE, describe, on_all_rows
 from armfast.mixing.foreign import ForeignFit
 from armfast.mixing.judge import Judge
 from armfast.mixing.rules import Rule
-from armfast.mixing.scoring import Round, Score
+from armfast.mixing.scores import Scores
+from armfast.mixing.scoring import Round
 from armfast.mixing.splits import Splits
 from armfast.mixing.teams import Team, form_teams
 from armfast.mixing.workers import Job, Workers
@@ -34,7 +35,7 @@ class ScoreJob:
     def __init__(self, teams: list[Team], rounds: list[Round]) -> None:
         self.parts = [(team, each) for each in rounds for team in teams]
 
-    def __call__(self) -> list[list[Score]]:
+    def __call__(self) -> list[Scores]:
         return [each.score(team) for team, each in self.parts]
 
 
@@ -67,7 +68,8 @@ class Trial:
         self._data = Data(data.x, data.y, data.weight, data.groups, data.rows, splits.seed % 2**31, splits.units)
         self._needs_own_residuals = any(rule.source == "own" for rule in rules)
         self._teams = form_teams(entrants, rules, self._data)
-        self._scores: list[dict[int, Score]] = [{} for _ in entrants]  # by the first split of each batch
+        self._law_counts = [len(rule.laws) for rule in rules]
+        self._scores: dict[Team, dict[int, Scores]] = {team: {} for team in self._teams}  # by each batch's first split
         self._batches: dict[int, BatchFacts] = {}
         self.seconds = [0.0] * len(entrants)
         self.refits: dict[int, Trained | str] = {}
@@ -76,19 +78,21 @@ class Trial:
     def extend(self, count: int, workers: Workers) -> Evidence:
         """Score every candidate on the splits up to `count`. The first call also fits each on all rows."""
         refits = [] if self.refits else [RefitJob(team) for team in self._teams]
-        workers.expect((count - self.count + bool(refits)) * len(self._scores))
+        workers.expect((count - self.count + bool(refits)) * len(self.seconds))
         for job, results in workers.run(refits, self._plan(self.count, count, workers)):
             if isinstance(job, ScoreJob):
                 for (team, scored), scores in zip(job.parts, results, strict=True):
                     self._file(team, scored, scores)
-                    workers.advance(len(scored.batch) * len(scores))
+                    workers.advance(len(scored.batch) * len(team.places))
             elif isinstance(job, RefitJob):
                 for place, (refit, seconds) in zip(job.team.places, results, strict=True):
                     self.refits[place] = refit
                     self.seconds[place] += seconds
                 workers.advance(len(results))
         self.count = count
-        self.evidence = Evidence.of(self._data, list(map(_in_order, self._scores)), _in_order(self._batches))
+        scores = Scores.of_candidates([Scores.of_batches(_in_order(each)) for each in self._scores.values()])
+        scores = scores.in_order([place for team in self._teams for place in team.places], self._law_counts)
+        self.evidence = Evidence.of(self._data, scores, self._law_counts, _in_order(self._batches))
         return self.evidence
 
     def describe_failures(self) -> list[str | None]:
@@ -130,11 +134,11 @@ class Trial:
             )
         return min(splits, family.summing_batch_size if team.needs_only_squares else family.batch_size)
 
-    def _file(self, team: Team, scored: Round, scores: list[Score]) -> None:
+    def _file(self, team: Team, scored: Round, scores: Scores) -> None:
         first = scored.batch.first
-        for place, score in zip(team.places, scores, strict=True):
-            self._scores[place][first] = score
-            self.seconds[place] += score.seconds
+        self._scores[team][first] = scores
+        for place in team.places:
+            self.seconds[place] += scores.seconds / len(team.places)
         if team is self._teams[0]:
             rows, splits = scored.cells
             self._batches[first] = rows, first + splits, scored.test_counts

@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
 from itertools import islice
 from time import perf_counter
 from typing import Any, Self
@@ -34,18 +33,19 @@ class Workers:
         self._expected = self._done = 0
 
     def __enter__(self) -> Self:
-        self._exits = ExitStack()
         if self.threads > 1:
             # A pool that outlived the call would hang in a forked child.
-            stop = threading.Event()
-            self._pool = pool = ThreadPoolExecutor(self.threads, "armfast", obey, (stop,))
-            self._exits.callback(pool.shutdown, cancel_futures=True)
-            self._exits.callback(stop.set)
+            self._stop = threading.Event()
+            self._pool = ThreadPoolExecutor(self.threads, "armfast", obey, (self._stop,))
         self._start = perf_counter()
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        self._exits.close()
+        if self._pool is not None:
+            self._stop.set()
+            self._pool.shutdown(cancel_futures=True)
+        if self._bar is not None:
+            self._bar.close()
 
     @cached
     def shows_progress(self) -> bool:
@@ -64,8 +64,7 @@ class Workers:
             from tqdm.auto import tqdm
 
             bar_type = type("Bar", (tqdm,), {"monitor_interval": 0})  # the monitor is a thread that never ends
-            bar = bar_type(total=self._expected, initial=self._done, desc="ARM", unit="fit", leave=False)
-            self._bar = self._exits.enter_context(bar)
+            self._bar = bar_type(total=self._expected, initial=self._done, desc="ARM", unit="fit", leave=False)
         self._bar.total = self._expected
         self._bar.update(self._done - self._bar.n)
 

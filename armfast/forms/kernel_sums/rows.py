@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from armfast._native import scan
 from armfast.inputs.data import Data
 from armfast.support.arrays import Floats, Indices, typical
 from armfast.support.caching import cached
@@ -29,14 +30,12 @@ class Arranged:
 
     @staticmethod
     def of(order: Indices, x: Floats, y: Floats, weight: Floats | None) -> "Arranged":
-        if weight is None:
-            weight, log_weight, log_weight_range = np.ones(len(y)), np.zeros(len(y)), 0.0
-        else:
-            log_weight = np.log(weight)
-            log_weight_range = float(np.ptp(log_weight))
         charges = np.empty((len(y), 2))
-        charges[:, 0], charges[:, 1] = weight, weight * y
-        return Arranged(order, x, y, weight, float(weight.sum()), log_weight, log_weight_range, charges)
+        if weight is None:
+            charges[:, 0], charges[:, 1] = 1, y
+            return Arranged(order, x, y, charges[:, 0].copy(), len(y), np.zeros(len(y)), 0.0, charges)
+        charges[:, 0], charges[:, 1], log_weight = weight, weight * y, np.log(weight)
+        return Arranged(order, x, y, weight, float(weight.sum()), log_weight, float(np.ptp(log_weight)), charges)
 
 
 @record
@@ -69,7 +68,9 @@ class KernelRows:
 
     @cached
     def _given_bounds(self) -> Floats:
-        return np.array([self.x.min(axis=0), self.x.max(axis=0)])
+        bounds = np.empty((2, len(self.columns)))
+        scan.find_bounds(np.ascontiguousarray(self.x), bounds)
+        return bounds
 
     @cached
     def origin(self) -> float:
