@@ -155,7 +155,8 @@ def split_residuals(
     """
     cdef Spline spline
     cdef Py_ssize_t split, i, count
-    cdef uint8_t trains
+    cdef int[::1] before = np.zeros(1 + x.shape[0], dtype=np.intc)  # how many earlier rows train
+    cdef double residual
     cdef int64_t[::1] chosen = np.empty(x.shape[0], dtype=np.int64)
     cdef int[::1] owners = np.zeros(1 + x.shape[0], dtype=np.intc)  # the first is for rows before all that train
     cdef double factors[2]
@@ -167,11 +168,10 @@ def split_residuals(
             for i in range(x.shape[0]):
                 chosen[count] = i
                 count += is_training[order[i], split]
+                before[i + 1] = <int>count
             pool(Rows(&x[0], &y[0], &weight[0]), &chosen[0], count, &spline, &owners[1])
             factors[1] = inflation(&spline, smooth(&spline, choose_penalty(&spline, df, penalty)))
             join_knots(&spline)
-            count = 0
             for i in range(x.shape[0]):
-                trains = is_training[order[i], split]
-                count += trains
-                out[order[i], split] = inflate(residual_near(&spline, owners[count], x[i], y[i]), factors[trains])
+                residual = residual_near(&spline, owners[before[i + 1]], x[i], y[i])
+                out[order[i], split] = inflate(residual, factors[before[i + 1] - before[i]])

@@ -74,6 +74,14 @@ def test_mixing_equals_the_plain_loop(rows, shape, noise, extra, variance):
     assert_equals_plain_loop(candidates, shape(x)[:, None], y, splits=4, variance=variance, **per_row)
 
 
+@pytest.mark.parametrize("wild", [1e2, 1e5, 1e9])
+@pytest.mark.parametrize("rows", [60, 9_000])
+def test_a_wild_y_costs_the_other_half_of_the_rows_no_digits(rows, wild):
+    x, y, _ = draw(rows)
+    y[7] = wild
+    assert_equals_plain_loop([af.RegressionSpline(), af.RegressionSpline(4)], x[:, None], y, splits=8)
+
+
 @pytest.mark.parametrize("rows", [100, 30_000])
 def test_mixing_shares_all_work_and_stacks_as_the_plain_loop_does(monkeypatch, rows):
     x, y, weight = draw(rows)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armfast._native import bsplines
+from armfast._native import bsplines, masks
 from armfast.candidates.least_squares.residuals import inflation
 from armfast.candidates.regression_spline.choice import score
-from armfast.inputs.batch import TRAIN, Batch
+from armfast.inputs.batch import SCORE, TRAIN, Batch
 from armfast.inputs.data import Data
 from armfast.model.learner import Family, SharingFamily, SquareSums, Trained
 from armfast.support.arrays import CELLS_IN_CACHE, Bytes, Floats, Indices, chunks, distinct
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _MOST_TERMS = 1_000  # over all counts
 _MOST_UNITS = 1_024  # whose sums are kept
 _LEAST_TEST_SHARE = 1e-5  # of the sum of squares on all rows; a smaller difference has lost too many digits
+_LEAST_TRAINING_SHARE = 1e-3  # likewise, before solving loses more
 
 
 class RegressionSplineFamily(SharingFamily):
@@ -39,8 +40,8 @@ class RegressionSplineFamily(SharingFamily):
         self._count_of_column = np.arange(len(self._bases)).repeat(self._sizes + 1)
         self._on_all_rows = np.concatenate([part for each in self._solutions for part in (each.coefficients, [0.0])])
         self._centred_y = data.y - data.y_mean
-        units, self._unit_sums = np.arange(len(data)) if data.units is None else data.units, None
-        if units.max() < _MOST_UNITS:
+        units, self._unit_sums = data.units, None
+        if units is not None and units.max() < _MOST_UNITS:
             self._unit_sums = [self._sum_by_unit(count, slice(None), units) for count in range(len(self._bases))]
 
     @classmethod
@@ -85,8 +86,12 @@ class RegressionSplineFamily(SharingFamily):
         changes = np.full((len(self._count_of_column), len(batch)), -1.0)
         square_sums, pivots = np.empty((2, len(self._bases), len(batch)))
         totals = np.zeros((len(changes), bsplines.SUMS_PER_TERM))
+        # Uneven weights could cancel in a complement's Gram matrix.
+        is_paired = self.data.weight is None and masks.are_complements(batch.unit_roles, TRAIN + SCORE)
+        summed = batch.select(slice(0, None, 2)) if is_paired else batch
         for count, columns in enumerate(self._columns):
-            sums = self._sum_by_split(count, batch, totals[columns].ravel())
+            sums = self._sum_by_split(count, summed, totals[columns].ravel())
+            sums = _with_complements(sums, totals[columns].ravel()) if is_paired else sums
             bsplines.solve(sums, changes[columns][:-1], square_sums[count], pivots[count])
         if self.data.weight is not None:
             pivots /= np.exp(batch.totals(np.log(self.data.weight))[0] / rows)
@@ -131,6 +136,15 @@ class RegressionSplineFamily(SharingFamily):
                 design[columns.stop - 1] = y[part]
             np.matmul(design.T, combination, out=residuals[part])
         return residuals
+
+
+def _with_complements(sums: Floats, totals: Floats) -> Floats:
+    """Follow each split's sums by those of the rows that it leaves out."""
+    both = np.empty((len(sums), 2 * sums.shape[1]))
+    both[:, ::2], both[:, 1::2] = sums, totals[:, None] - sums
+    squares = both[-bsplines.SUMS_PER_TERM, 1::2]
+    squares[squares < _LEAST_TRAINING_SHARE * totals[-bsplines.SUMS_PER_TERM]] = np.nan
+    return both
 
 
 def _square_sum(totals: Floats, changes: Floats) -> Floats:
