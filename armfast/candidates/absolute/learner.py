@@ -17,6 +17,7 @@ from armfast.inputs.data import Data
 from armfast.model.learner import CELLS_PER_BATCH, Family, Trained
 from armfast.support.arrays import Floats, typical
 from armfast.support.caching import cached
+from armfast.support.products import gram
 from armfast.support.records import Deferred
 
 _MOST_SMALL_CELLS = 100_000  # of a design; past this, Python's part in a fit is slight
@@ -33,12 +34,13 @@ class Problem:
         self.whitening = np.zeros((len(design) - 1,) * 2)  # terms × rank
         is_small = design.size <= _MOST_SMALL_CELLS
         if not (is_small and simplex_start.orthonormalise(design, self.whitening, _PLAIN_CONDITION)):
-            least_squares = solve(basis, data)
+            if is_small:  # the attempt has overwritten some terms
+                design = design_with_y(basis, data, self.offset, slice(None))
+            least_squares = solve(basis, data, gram(design))  # only its terms are used, so y's offset may differ
             self.whitening = np.zeros((basis.size, least_squares.rank))
             self.whitening[least_squares.kept] = least_squares.inverse_triangle()
             for rows in row_chunks(basis, len(data)):
-                terms = design_with_y(basis, data, self.offset, rows)[:-1]
-                design[: least_squares.rank, rows] = self.whitening.T @ terms
+                design[: least_squares.rank, rows] = self.whitening.T @ design[:-1, rows]
         self.rank = self.whitening.shape[1]
         self.design, self.y = design[: self.rank], design[-1]
 
