@@ -4,6 +4,7 @@ The parameters are each unit's slopes and offset, unit by unit, then the units' 
 """
 
 cimport cython
+from libc.string cimport memcpy, memset
 from scipy.linalg.cython_lapack cimport dposv
 
 from matrices cimport Operand, add_gram
@@ -80,8 +81,7 @@ cdef class Loss:
     cdef int find_gram(self, const double* parameters, double* gram) except -1 nogil:
         """Write the lower triangle of the Gram matrix of the derivatives and the residuals, the penalty's too."""
         cdef Py_ssize_t size = self.size, j
-        for j in range((size + 1) * (size + 1)):
-            gram[j] = 0
+        memset(gram, 0, (size + 1) * (size + 1) * sizeof(double))
         for j in range(size - 1):
             gram[j * (size + 2)] = self.decay
         return self.sum_products(parameters, gram + size * (size + 1), gram)
@@ -136,21 +136,15 @@ cdef class Loss:
                 feature, target = &self.inputs[j, first], &self.tile[unit * (features + 1) + j, 0]
                 for i in range(count):
                     target[i] = slope[i] * feature[i]
-            copy(slope, count, &self.tile[unit * (features + 1) + features, 0])
-        copy(residual, count, &self.tile[self.size, 0])
-
-
-cdef inline void copy(const double* source, Py_ssize_t count, double* target) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        target[i] = source[i]
+            memcpy(&self.tile[unit * (features + 1) + features, 0], slope, count * sizeof(double))
+        memcpy(&self.tile[self.size, 0], residual, count * sizeof(double))
 
 
 cdef bint solve_damped(const double* gram, Py_ssize_t size, double damping, double* room, double* step) noexcept nogil:
     """Write the Gauss-Newton step, with `damping` added to the curvature, and return whether there is one."""
     cdef int order = <int>size, stride = order + 1, one = 1, failure, j
-    copy(gram, size * stride, room)
-    copy(gram + size * stride, size, step)
+    memcpy(room, gram, size * stride * sizeof(double))
+    memcpy(step, gram + size * stride, size * sizeof(double))
     for j in range(order):
         room[j * (stride + 1)] += damping
     dposv("U", &order, &one, room, &stride, step, &order, &failure)
